@@ -1,0 +1,137 @@
+//! The reader's way out.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use serde_json::Value;
+
+use crate::{Counts, Data, Invalid, Parsed, ReadError, Rejected, Source};
+
+/// A sink's answer when it wants no more tuples.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stopped;
+
+/// What a reader has said about its file so far, apart from the tuples.
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    /// The tuples that were emitted.
+    pub counts: Counts,
+    /// See [`Emit::detected`].
+    pub detected: Option<Value>,
+    /// See [`Emit::message`].
+    pub messages: Vec<String>,
+    /// See [`Emit::skip_file`].
+    pub skipped: bool,
+}
+
+pub(crate) type Sink<'a> = dyn FnMut(Data, &Report) -> Result<(), Stopped> + 'a;
+
+/// Takes a reader's records, numbers and counts them, and blocks while the consumer is behind.
+///
+/// Pass its errors on with `?`: they mean that the file changed or that nobody is listening.
+pub struct Emit<'a> {
+    source: &'a Source,
+    sink: &'a mut Sink<'a>,
+    pub(crate) report: Report,
+    kind: Option<Arc<str>>,
+    unfinished: bool,
+}
+
+impl<'a> Emit<'a> {
+    pub(crate) fn new(source: &'a Source, sink: &'a mut Sink<'a>) -> Self {
+        Self { source, sink, report: Report::default(), kind: None, unfinished: false }
+    }
+
+    /// Emits the next records of the file.
+    pub fn batch(&mut self, batch: RecordBatch) -> Result<(), ReadError> {
+        self.mixed(batch, [])
+    }
+
+    /// Emits the next record of the file as invalid.
+    pub fn invalid(&mut self, invalid: Invalid) -> Result<(), ReadError> {
+        if self.may_send()? {
+            self.send_invalid(self.next_record(), invalid)?;
+        }
+        Ok(())
+    }
+
+    /// Emits good and bad records that alternate, without cutting the batch at each bad one. Each
+    /// invalid record comes with the number of `batch`'s rows that precede it, in rising order.
+    pub fn mixed(
+        &mut self,
+        batch: RecordBatch,
+        invalid: impl IntoIterator<Item = (usize, Invalid)>,
+    ) -> Result<(), ReadError> {
+        if !self.may_send()? {
+            return Ok(());
+        }
+        let rows = batch.num_rows();
+        let mut next = self.next_record();
+        let mut records = Vec::with_capacity(rows);
+        for (rows_before, invalid) in invalid {
+            assert!((records.len()..=rows).contains(&rows_before), "invalid records out of order");
+            let record = next + (rows_before - records.len()) as u64;
+            records.extend(next..record);
+            self.send_invalid(record, invalid)?;
+            next = record + 1;
+        }
+        records.extend(next..next + (rows - records.len()) as u64);
+        let (kind, unfinished) = (self.kind.clone(), self.unfinished);
+        let parsed = Parsed { batch, records: records.into(), kind, unfinished };
+        (self.sink)(Data::Parsed(parsed), &self.report)?;
+        self.report.counts.parsed += rows as u64;
+        self.report.counts.emitted += rows as u64;
+        Ok(())
+    }
+
+    /// Names the schema of the batches that follow, in a file that has several.
+    pub fn kind(&mut self, kind: &str) {
+        self.kind = Some(kind.into());
+    }
+
+    /// Counts rows with nothing in them.
+    pub fn blank(&mut self, rows: u64) {
+        self.report.counts.blank += rows;
+    }
+
+    /// Says that the records which follow might read differently if the file grew, as a last line
+    /// with no end might. A chain can then send them again, or hold them back.
+    pub fn unfinished(&mut self) {
+        self.unfinished = true;
+    }
+
+    /// Records the choices that the reader made by looking at the file. Call it before the first
+    /// record: it is stored with the file's progress and comes back as [`Source::earlier`].
+    pub fn detected(&mut self, detected: Value) {
+        self.report.detected = Some(detected);
+    }
+
+    /// Adds a line for people to the metrics tuple.
+    pub fn message(&mut self, message: impl Into<String>) {
+        self.report.messages.push(message.into());
+    }
+
+    /// Ends the file with the status `skipped` once the reader returns.
+    pub fn skip_file(&mut self, reason: impl Into<String>) {
+        self.report.skipped = true;
+        self.message(reason);
+    }
+
+    fn next_record(&self) -> u64 {
+        self.report.counts.parsed + self.report.counts.invalid
+    }
+
+    /// The bytes behind a tuple were read before this check, so a tuple that passes is not torn.
+    fn may_send(&self) -> Result<bool, ReadError> {
+        self.source.check_unchanged()?;
+        Ok(!(self.unfinished && self.source.growing))
+    }
+
+    fn send_invalid(&mut self, record: u64, invalid: Invalid) -> Result<(), Stopped> {
+        tracing::debug!(record, code = %invalid.code, "{}", invalid.message);
+        let rejected = Rejected { record, invalid, unfinished: self.unfinished };
+        (self.sink)(Data::Invalid(rejected), &self.report)?;
+        self.report.counts.invalid += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! The heart of Twoport: the [`Reader`] trait, and the [`ReaderOperator`] that gives any reader one
+//! input port and two output ports.
+//!
+//! A reader only parses. Ids, counts, metrics, backpressure and panics are the operator's business.
+//!
+//! ```
+//! use std::{io::BufRead, sync::Arc};
+//! use twoport_core::arrow_array::{ArrayRef, RecordBatch, StringArray};
+//! use twoport_core::{Emit, ReadError, Reader, Source, conformance};
+//!
+//! struct Lines;
+//!
+//! impl Reader for Lines {
+//!     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
+//!         for line in source.cursor().lines() {
+//!             let column: ArrayRef = Arc::new(StringArray::from(vec![line?]));
+//!             emit.batch(RecordBatch::try_from_iter([("line", column)])?)?;
+//!         }
+//!         Ok(())
+//!     }
+//! }
+//!
+//! conformance::check(Lines, b"first\nsecond\n");
+//! ```
+
+pub mod conformance;
+mod content;
+mod emit;
+mod error;
+mod file_info;
+mod invalid;
+mod metrics;
+mod operator;
+mod options;
+mod origin;
+mod reader;
+mod registry;
+mod source;
+mod tuple;
+
+pub use arrow_array;
+
+pub use content::{Content, LocalFile};
+pub use emit::{Emit, Report, Stopped};
+pub use error::{ConfigError, Failure, ReadError};
+pub use file_info::{Attributes, FileInfo};
+pub use invalid::Invalid;
+pub use metrics::{Counts, Metrics, Status};
+pub use operator::{DataPort, MetricsPort, ReaderOperator, read_file};
+pub use options::{nearest, parse_options};
+pub use origin::{ChainId, Origin};
+pub use reader::{Reader, ReaderType};
+pub use registry::Registry;
+pub use source::{Earlier, Source};
+pub use tuple::{Data, Parsed, Rejected, Tuple};

@@ -1,0 +1,36 @@
+//! What the author of a reader writes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use crate::{ConfigError, Emit, ReadError, Source};
+
+/// Parses one format.
+///
+/// A reader is deterministic: the same bytes give the same records in the same order. Resuming a
+/// file depends on that. It may block, and is called for several files at once.
+pub trait Reader: Send + Sync + 'static {
+    /// Reads `source` to its end. A bad record goes to [`Emit::invalid`]; an error ends the file.
+    fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError>;
+}
+
+impl<R: Reader + ?Sized> Reader for Arc<R> {
+    fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
+        (**self).read(source, emit)
+    }
+}
+
+/// A reader that a configuration can ask for by name, once it is in a [`Registry`](crate::Registry).
+pub trait ReaderType: Reader + Sized {
+    /// Its `parser_type`.
+    const NAME: &str;
+    /// The file name extensions that it takes when no reader is named, in lower case.
+    const EXTENSIONS: &[&str];
+    /// Its options. With `#[serde(deny_unknown_fields)]`, a mistyped key gets a suggestion.
+    type Options: DeserializeOwned;
+
+    /// Checks the options. Paths in them are relative to `folder`.
+    fn configure(options: Self::Options, folder: &Path) -> Result<Self, ConfigError>;
+}

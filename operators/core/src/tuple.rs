@@ -1,0 +1,78 @@
+//! What leaves on the first output port.
+
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, UInt64Array};
+
+use crate::{Counts, Invalid, Origin, Status};
+
+/// One item of the data port.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tuple {
+    /// The file and the chain.
+    pub origin: Arc<Origin>,
+    /// What was found.
+    pub data: Data,
+}
+
+/// Parsed and invalid tuples each come in the file's order; their record numbers interleave them.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Data {
+    /// Records that were read.
+    Parsed(Parsed),
+    /// A record that was not.
+    Invalid(Rejected),
+    /// The file's last tuple. It repeats the counts, so that nobody has to race the metrics port.
+    End {
+        /// How the file ended.
+        status: Status,
+        /// What came before this mark.
+        counts: Counts,
+    },
+}
+
+/// A batch of records.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Parsed {
+    /// The values. An empty batch only makes a schema known.
+    pub batch: RecordBatch,
+    /// Each row's number among its file's records, from 0, invalid ones included.
+    pub records: UInt64Array,
+    /// Which of the file's schemas this is, where it has several.
+    pub kind: Option<Arc<str>>,
+    /// These records might read differently if the file grew.
+    pub unfinished: bool,
+}
+
+impl Parsed {
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.batch.num_rows()
+    }
+
+    /// Whether there are no records.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The records in `rows`, without copying them.
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        Self {
+            batch: self.batch.slice(rows.start, rows.len()),
+            records: self.records.slice(rows.start, rows.len()),
+            kind: self.kind.clone(),
+            unfinished: self.unfinished,
+        }
+    }
+}
+
+/// An invalid record with its place among the file's records.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rejected {
+    /// Its number, counted with the parsed records.
+    pub record: u64,
+    /// Its reason, position and bytes.
+    pub invalid: Invalid,
+    /// It might read differently if the file grew.
+    pub unfinished: bool,
+}
