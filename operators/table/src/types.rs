@@ -1,0 +1,129 @@
+//! The types that users declare, and the types that columns end up with.
+
+use arrow_schema::{DataType as Arrow, TimeUnit};
+use serde::{Deserialize, Serialize};
+
+/// The most digits that a decimal holds.
+pub(crate) const DECIMAL_DIGITS: u8 = 38;
+
+/// A value of `data_type`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DataType {
+    /// The cell as it is.
+    String,
+    /// A whole number of 64 bits.
+    Integer,
+    /// A binary floating-point number of 64 bits.
+    Float,
+    /// An exact number of up to 38 digits.
+    Decimal,
+    /// True or false.
+    Boolean,
+    /// A day.
+    Date,
+    /// A day and a time, with or without a zone.
+    Timestamp,
+}
+
+/// One item of `column_data_types`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredType {
+    /// The column, as the header or `column_names` has it.
+    pub column_name: String,
+    /// What each of its cells must be.
+    pub data_type: DataType,
+    /// For a decimal, the digits after the point. By default, the most that any cell has.
+    #[serde(default)]
+    pub scale: Option<u8>,
+}
+
+/// A column's type for one whole file. It is stored with the file's progress, so its serialised
+/// form is part of the state format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnType {
+    /// No cell had a value. The column is text.
+    Empty,
+    /// Text.
+    String,
+    /// `Int64`.
+    Integer,
+    /// `Float64`.
+    Float,
+    /// `Decimal128` with this scale.
+    Decimal(u8),
+    /// `Boolean`.
+    Boolean,
+    /// `Date32`.
+    Date,
+    /// Microseconds, without a zone.
+    Timestamp,
+    /// Microseconds, in UTC.
+    TimestampUtc,
+    /// Nanoseconds, without a zone.
+    TimestampNs,
+    /// Nanoseconds, in UTC.
+    TimestampNsUtc,
+}
+
+impl ColumnType {
+    pub(crate) fn timestamp(zoned: bool, nanos: bool) -> Self {
+        match (zoned, nanos) {
+            (false, false) => Self::Timestamp,
+            (true, false) => Self::TimestampUtc,
+            (false, true) => Self::TimestampNs,
+            (true, true) => Self::TimestampNsUtc,
+        }
+    }
+
+    pub(crate) fn is_zoned(self) -> bool {
+        matches!(self, Self::TimestampUtc | Self::TimestampNsUtc)
+    }
+
+    pub(crate) fn has_nanos(self) -> bool {
+        matches!(self, Self::TimestampNs | Self::TimestampNsUtc)
+    }
+
+    pub(crate) fn arrow(self) -> Arrow {
+        let zone = self.is_zoned().then(|| "+00:00".into());
+        match self {
+            Self::Empty | Self::String => Arrow::Utf8,
+            Self::Integer => Arrow::Int64,
+            Self::Float => Arrow::Float64,
+            Self::Decimal(scale) => Arrow::Decimal128(DECIMAL_DIGITS, scale as i8),
+            Self::Boolean => Arrow::Boolean,
+            Self::Date => Arrow::Date32,
+            Self::Timestamp | Self::TimestampUtc => Arrow::Timestamp(TimeUnit::Microsecond, zone),
+            Self::TimestampNs | Self::TimestampNsUtc => {
+                Arrow::Timestamp(TimeUnit::Nanosecond, zone)
+            }
+        }
+    }
+
+    /// Completes "… is not".
+    pub(crate) fn expectation(self) -> String {
+        match self {
+            Self::Empty | Self::String => "text".into(),
+            Self::Integer => "an integer of 64 bits".into(),
+            Self::Float => "a number".into(),
+            Self::Decimal(scale) => {
+                format!(
+                    "a decimal of up to {DECIMAL_DIGITS} digits, {scale} of them after the point"
+                )
+            }
+            Self::Boolean => "true or false".into(),
+            Self::Date => "a date of the form 2026-01-31".into(),
+            _ => {
+                let (zone, with) =
+                    if self.is_zoned() { ("+01:00", "with") } else { ("", "without") };
+                let digits = if self.has_nanos() { 9 } else { 6 };
+                format!(
+                    "a timestamp of the form 2026-01-31 13:45:00{zone} (this column's times are \
+                     {with} a zone, and have up to {digits} digits after the point)"
+                )
+            }
+        }
+    }
+}
