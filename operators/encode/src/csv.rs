@@ -1,0 +1,68 @@
+//! Batches as CSV that a spreadsheet can open safely.
+
+use std::borrow::Cow;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::ArrowError;
+use csv_async::{AsyncWriter, ByteRecord};
+use futures::FutureExt;
+
+use crate::CellText;
+use crate::provenance::SOURCE;
+
+/// The rows of `batch`, after its column names if `header`.
+pub(crate) fn rows(batch: &RecordBatch, header: bool) -> Result<Vec<u8>, ArrowError> {
+    let (names, arrays): (Vec<_>, Vec<_>) = flat_columns(batch).into_iter().unzip();
+    let columns = arrays.into_iter().map(CellText::new).collect::<Result<Vec<_>, _>>()?;
+    let failed = |error: csv_async::Error| ArrowError::CsvError(error.to_string());
+    let mut writer = AsyncWriter::from_writer(Vec::new());
+    let written = async {
+        if header {
+            writer
+                .write_record(names.iter().map(|name| as_text(name.as_bytes())))
+                .await
+                .map_err(failed)?;
+        }
+        let (mut record, mut scratch) = (ByteRecord::new(), Vec::new());
+        for row in 0..batch.num_rows() {
+            record.clear();
+            for column in &columns {
+                let cell = column.get(row, &mut scratch)?;
+                record.push_field(&if column.is_text() { as_text(cell) } else { cell.into() });
+            }
+            writer.write_byte_record(&record).await.map_err(failed)?;
+        }
+        writer.into_inner().await.map_err(ArrowError::from)
+    };
+    written.now_or_never().expect("a `Vec` never makes its writer wait")
+}
+
+/// `_source` becomes `_source.file` and so on.
+fn flat_columns(batch: &RecordBatch) -> Vec<(String, &ArrayRef)> {
+    let mut columns = Vec::new();
+    for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        match array.as_struct_opt().filter(|_| field.name() == SOURCE) {
+            Some(source) => {
+                let names =
+                    source.fields().iter().map(|member| format!("{SOURCE}.{}", member.name()));
+                columns.extend(names.zip(source.columns()));
+            }
+            None => columns.push((field.name().clone(), array)),
+        }
+    }
+    columns
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula. A sign and digits, as
+/// in `-71` or `+49 170 1234567`, can run nothing and stay as they are.
+fn as_text(cell: &[u8]) -> Cow<'_, [u8]> {
+    let is_formula = match cell.trim_ascii_start() {
+        [b'=' | b'@', ..] => true,
+        [b'+' | b'-', rest @ ..] => {
+            !rest.iter().all(|byte| byte.is_ascii_digit() || b" .,-()".contains(byte))
+        }
+        _ => false,
+    };
+    if is_formula { [b"'", cell].concat().into() } else { cell.into() }
+}

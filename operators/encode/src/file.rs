@@ -1,0 +1,121 @@
+//! Files of one schema.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::{ArrowError, SchemaRef};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use serde::Deserialize;
+
+/// Parquet holds a row group in memory until it is closed.
+const ROW_GROUP_BYTES: usize = 16 << 20;
+
+/// A format whose files hold one table. JSON Lines needs no writer: see [`records`](crate::records).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// UTF-8 with commas and a header.
+    Csv,
+    /// The Arrow IPC file format.
+    Arrow,
+    /// Parquet with Snappy.
+    Parquet,
+}
+
+impl Format {
+    /// The usual extension, without its dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Csv => "csv",
+            Self::Arrow => "arrow",
+            Self::Parquet => "parquet",
+        }
+    }
+}
+
+/// Writes batches of one schema to one file. A failure of `W` is an [`ArrowError::IoError`].
+pub struct TableWriter<W: Write + Send> {
+    schema: SchemaRef,
+    writer: Writer<W>,
+}
+
+enum Writer<W: Write + Send> {
+    Csv(W),
+    Arrow(Box<FileWriter<W>>),
+    Parquet(Box<ArrowWriter<W>>),
+}
+
+impl<W: Write + Send> TableWriter<W> {
+    /// Starts a file in `out`.
+    pub fn new(format: Format, schema: SchemaRef, mut out: W) -> Result<Self, ArrowError> {
+        let writer = match format {
+            Format::Csv => {
+                out.write_all(&crate::csv::rows(
+                    &RecordBatch::new_empty(Arc::clone(&schema)),
+                    true,
+                )?)?;
+                Writer::Csv(out)
+            }
+            Format::Arrow => Writer::Arrow(FileWriter::try_new(out, &schema)?.into()),
+            Format::Parquet => {
+                let properties =
+                    WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+                Writer::Parquet(
+                    ArrowWriter::try_new(out, schema.clone(), Some(properties))
+                        .map_err(from_parquet)?
+                        .into(),
+                )
+            }
+        };
+        Ok(Self { schema, writer })
+    }
+
+    /// The schema that every batch must have.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// Appends `batch`.
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
+        if *batch.schema_ref() != self.schema {
+            return Err(ArrowError::SchemaError(
+                "one file cannot hold tables with different columns or types".into(),
+            ));
+        }
+        match &mut self.writer {
+            Writer::Csv(out) => Ok(out.write_all(&crate::csv::rows(batch, false)?)?),
+            Writer::Arrow(writer) => writer.write(batch),
+            Writer::Parquet(writer) => {
+                writer.write(batch).map_err(from_parquet)?;
+                if writer.memory_size() > ROW_GROUP_BYTES {
+                    writer.flush().map_err(from_parquet)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Completes the file and gives `out` back, not yet flushed.
+    pub fn finish(self) -> Result<W, ArrowError> {
+        match self.writer {
+            Writer::Csv(out) => Ok(out),
+            Writer::Arrow(writer) => writer.into_inner(),
+            Writer::Parquet(writer) => writer.into_inner().map_err(from_parquet),
+        }
+    }
+}
+
+fn from_parquet(error: ParquetError) -> ArrowError {
+    match error {
+        ParquetError::External(error) => match error.downcast::<std::io::Error>() {
+            Ok(error) => (*error).into(),
+            Err(error) => ArrowError::ExternalError(error),
+        },
+        error => error.into(),
+    }
+}

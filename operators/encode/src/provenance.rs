@@ -1,0 +1,93 @@
+//! `_source`: where a record came from.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, StructArray};
+use arrow_schema::{ArrowError, Field, Schema};
+use serde_json::{Map, Value};
+use twoport_core::{Origin, Parsed};
+
+pub(crate) const SOURCE: &str = "_source";
+
+/// What `_source` says of some records, apart from their numbers.
+#[derive(Debug, Clone, Copy)]
+pub struct Provenance<'a> {
+    /// Their file and chain.
+    pub origin: &'a Origin,
+    /// They take the place of records with the same numbers, which were sent unfinished.
+    pub supersedes: bool,
+}
+
+impl<'a> Provenance<'a> {
+    /// For records that are sent for the first time.
+    pub fn new(origin: &'a Origin) -> Self {
+        Self { origin, supersedes: false }
+    }
+
+    /// The keys before `record`, and those after it. A key that does not apply is left out.
+    pub(crate) fn fields(&self, kind: Option<&str>) -> (Map<String, Value>, Map<String, Value>) {
+        let Origin { file, file_id, chain, parser, replay } = self.origin;
+        let before =
+            [("file", Some(file.name.as_str().into())), ("fileId", Some(file_id.as_str().into()))];
+        let after = [
+            ("groupId", Some(chain.group_id.as_str().into())),
+            ("chainId", Some(chain.chain_id.as_str().into())),
+            ("parser", parser.as_deref().map(Value::from)),
+            ("kind", kind.map(Value::from)),
+            ("replay", replay.then_some(true.into())),
+            ("supersedes", self.supersedes.then_some(true.into())),
+            ("attributes", (!file.attributes.is_empty()).then(|| file.attributes.clone().into())),
+        ];
+        let present = |(key, value): (&str, Option<Value>)| Some((key.to_owned(), value?));
+        (
+            before.into_iter().filter_map(present).collect(),
+            after.into_iter().filter_map(present).collect(),
+        )
+    }
+
+    /// The batch with `_source` as a last, struct column. It has every key, null where it does not
+    /// apply, so that files with the same columns share a schema. `attributes` is JSON text.
+    pub fn attach(&self, parsed: &Parsed) -> Result<RecordBatch, ArrowError> {
+        let (mut values, after) = self.fields(parsed.kind.as_deref());
+        values.extend(after);
+        let text = |key: &'static str| {
+            let value = values
+                .get(key)
+                .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            let column = match value {
+                Some(value) => StringArray::new_repeated(value, parsed.len()),
+                None => StringArray::new_null(parsed.len()),
+            };
+            (key, Arc::new(column) as ArrayRef)
+        };
+        let flag = |key: &'static str| {
+            let column = match values.contains_key(key) {
+                true => BooleanArray::from(vec![true; parsed.len()]),
+                false => BooleanArray::new_null(parsed.len()),
+            };
+            (key, Arc::new(column) as ArrayRef)
+        };
+        let record = ("record", Arc::new(parsed.records.clone()) as ArrayRef);
+        let columns = [
+            text("file"),
+            text("fileId"),
+            record,
+            text("groupId"),
+            text("chainId"),
+            text("parser"),
+        ]
+        .into_iter()
+        .chain([text("kind"), flag("replay"), flag("supersedes"), text("attributes")]);
+        let field =
+            |name, column: &ArrayRef| Arc::new(Field::new(name, column.data_type().clone(), true));
+        let source: ArrayRef = Arc::new(StructArray::from(
+            columns.map(|(key, column)| (field(key, &column), column)).collect::<Vec<_>>(),
+        ));
+
+        let (schema, mut columns, _) = parsed.batch.clone().into_parts();
+        let fields: Vec<_> =
+            schema.fields().iter().cloned().chain([field(SOURCE, &source)]).collect();
+        columns.push(source);
+        RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)
+    }
+}

@@ -1,0 +1,275 @@
+//! One column's values as JSON. The way to write them is chosen once, from the column's type.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Date32Type, Float32Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::{Array, ArrayRef, BooleanArray, LargeBinaryArray, LargeListArray, StringArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow_cast::cast;
+use arrow_schema::{ArrowError, DataType, TimeUnit};
+use serde_json::Value;
+
+use crate::time::Calendar;
+
+/// Pieces up to this long are appended by one move of a fixed size, which is not a call.
+const SHORT: usize = 32;
+
+/// Appends the first `len` bytes of `bytes`.
+#[inline(always)]
+fn append(bytes: &[u8], len: usize, out: &mut Vec<u8>) {
+    match bytes.first_chunk::<SHORT>() {
+        Some(wide) if len <= SHORT => {
+            let end = out.len() + len;
+            out.extend_from_slice(wide);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&bytes[..len]),
+    }
+}
+
+/// Text that every row repeats, such as a key.
+pub(crate) struct Literal {
+    padded: Vec<u8>,
+    len: usize,
+}
+
+impl Literal {
+    pub fn new(text: String) -> Self {
+        let (len, mut padded) = (text.len(), text.into_bytes());
+        padded.resize(len.max(SHORT), 0);
+        Self { padded, len }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        append(&self.padded, self.len, out);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn integer(value: impl itoa::Integer, out: &mut Vec<u8>) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+#[inline(always)]
+fn float<F: zmij::Float + Into<f64> + Copy>(value: F, out: &mut Vec<u8>) {
+    match value.into() {
+        finite if finite.is_finite() => {
+            out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes())
+        }
+        f64::INFINITY => out.extend_from_slice(b"\"Infinity\""),
+        f64::NEG_INFINITY => out.extend_from_slice(b"\"-Infinity\""),
+        _ => out.extend_from_slice(b"\"NaN\""),
+    }
+}
+
+enum Values {
+    Boolean(BooleanArray),
+    Signed(ScalarBuffer<i64>),
+    Unsigned(ScalarBuffer<u64>),
+    Single(ScalarBuffer<f32>),
+    Double(ScalarBuffer<f64>),
+    /// Text in which nothing needs an escape.
+    Plain(StringArray),
+    Text(StringArray),
+    /// Numbers that are text already.
+    Digits(StringArray),
+    Bytes(LargeBinaryArray),
+    Date(ScalarBuffer<i32>, Calendar),
+    Timestamp {
+        ticks: ScalarBuffer<i64>,
+        unit: TimeUnit,
+        zoned: bool,
+        calendar: Calendar,
+    },
+    Struct(Vec<(Literal, Encoder)>),
+    List(OffsetBuffer<i64>, Box<Encoder>),
+}
+
+pub(crate) struct Encoder {
+    nulls: Option<NullBuffer>,
+    values: Values,
+}
+
+impl Encoder {
+    pub fn new(array: &ArrayRef) -> Result<Self, ArrowError> {
+        use DataType as T;
+        let options = arrow_cast::CastOptions { safe: false, ..Default::default() };
+        let strictly = |to: &T| arrow_cast::cast_with_options(array, to, &options);
+        let text = || Ok::<_, ArrowError>(strictly(&T::Utf8)?.as_string::<i32>().clone());
+        let signed = || {
+            Ok::<_, ArrowError>(
+                cast(array, &T::Int64)?.as_primitive::<Int64Type>().values().clone(),
+            )
+        };
+        let list = |list: &LargeListArray| {
+            Self::new(list.values()).map(|items| Values::List(list.offsets().clone(), items.into()))
+        };
+        let values = match array.data_type() {
+            T::Dictionary(_, values) => return Self::new(&strictly(values)?),
+            T::Boolean => Values::Boolean(array.as_boolean().clone()),
+            T::UInt64 => Values::Unsigned(array.as_primitive::<UInt64Type>().values().clone()),
+            integer if integer.is_integer() => Values::Signed(signed()?),
+            T::Float16 | T::Float32 => Values::Single(
+                cast(array, &T::Float32)?.as_primitive::<Float32Type>().values().clone(),
+            ),
+            T::Float64 => Values::Double(array.as_primitive::<Float64Type>().values().clone()),
+            decimal if decimal.is_decimal() => Values::Digits(text()?),
+            T::Binary | T::LargeBinary | T::BinaryView | T::FixedSizeBinary(_) => {
+                Values::Bytes(cast(array, &T::LargeBinary)?.as_binary::<i64>().clone())
+            }
+            T::Date32 => Values::Date(
+                array.as_primitive::<Date32Type>().values().clone(),
+                Calendar::default(),
+            ),
+            T::Timestamp(unit, zone) => Values::Timestamp {
+                ticks: signed()?,
+                unit: *unit,
+                zoned: zone.is_some(),
+                calendar: Calendar::default(),
+            },
+            T::Struct(fields) => {
+                let key = |name: &str| Literal::new(format!("{}:", Value::from(name)));
+                let members = fields.iter().zip(array.as_struct().columns());
+                Values::Struct(
+                    members
+                        .map(|(field, array)| Ok((key(field.name()), Self::new(array)?)))
+                        .collect::<Result<_, ArrowError>>()?,
+                )
+            }
+            T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
+                list(strictly(&T::LargeList(item.clone()))?.as_list())?
+            }
+            // Text, and what Arrow spells in ISO 8601: times of day and durations.
+            _ => {
+                let text = text()?;
+                let needs_escape = |chunk: &[u8]| {
+                    chunk.iter().fold(false, |any, &byte| {
+                        any | (byte < 0x20) | (byte == b'"') | (byte == b'\\')
+                    })
+                };
+                if text.value_data().chunks(1024).any(needs_escape) {
+                    Values::Text(text)
+                } else {
+                    Values::Plain(text)
+                }
+            }
+        };
+        Ok(Self { nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0), values })
+    }
+
+    #[inline(always)]
+    fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    #[inline(always)]
+    pub fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<(), ArrowError> {
+        match &self.values {
+            _ if self.is_null(row) => out.extend_from_slice(b"null"),
+            Values::Signed(values) => integer(values[row], out),
+            Values::Double(values) => float(values[row], out),
+            Values::Plain(values) => {
+                out.push(b'"');
+                let start = values.value_offsets()[row] as usize;
+                append(&values.value_data()[start..], values.value_length(row) as usize, out);
+                out.push(b'"');
+            }
+            _ => return self.write_other(row, out),
+        }
+        Ok(())
+    }
+
+    fn write_other(&self, row: usize, out: &mut Vec<u8>) -> Result<(), ArrowError> {
+        match &self.values {
+            Values::Signed(_) | Values::Double(_) | Values::Plain(_) => {
+                return self.write(row, out);
+            }
+            Values::Boolean(values) => {
+                out.extend_from_slice(if values.value(row) { b"true" } else { b"false" })
+            }
+            Values::Unsigned(values) => integer(values[row], out),
+            Values::Single(values) => float(values[row], out),
+            Values::Text(values) => {
+                serde_json::to_writer(&mut *out, values.value(row)).map_err(std::io::Error::from)?
+            }
+            Values::Digits(values) => out.extend_from_slice(values.value(row).as_bytes()),
+            Values::Bytes(values) => {
+                out.push(b'"');
+                out.extend_from_slice(hex::encode(values.value(row)).as_bytes());
+                out.push(b'"');
+            }
+            Values::Date(days, calendar) => {
+                out.push(b'"');
+                calendar.date(days[row].into(), out)?;
+                out.push(b'"');
+            }
+            Values::Timestamp { ticks, unit, zoned, calendar } => {
+                out.push(b'"');
+                calendar.timestamp(ticks[row], *unit, out)?;
+                if *zoned {
+                    out.push(b'Z');
+                }
+                out.push(b'"');
+            }
+            // Nested records are mostly sparse, so their null members are left out.
+            Values::Struct(members) => {
+                let present = members.iter().filter(|(_, member)| !member.is_null(row));
+                enclose(*b"{}", present, out, |(key, member), out| {
+                    key.write(out);
+                    member.write(row, out)
+                })?;
+            }
+            Values::List(offsets, items) => {
+                enclose(*b"[]", offsets[row]..offsets[row + 1], out, |item, out| {
+                    items.write(item as usize, out)
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn enclose<T>(
+    [open, close]: [u8; 2],
+    items: impl Iterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl Fn(T, &mut Vec<u8>) -> Result<(), ArrowError>,
+) -> Result<(), ArrowError> {
+    out.push(open);
+    for (index, item) in items.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write(item, out)?;
+    }
+    out.push(close);
+    Ok(())
+}
+
+/// A column's values as the cells of a table: spelled as in JSON, but without the quotes.
+pub struct CellText(Encoder);
+
+impl CellText {
+    /// Fails for a type that has no JSON form.
+    pub fn new(array: &ArrayRef) -> Result<Self, ArrowError> {
+        Encoder::new(array).map(Self)
+    }
+
+    /// The cell in `row`, empty for null. `scratch` holds it if the column does not.
+    pub fn get<'a>(&'a self, row: usize, scratch: &'a mut Vec<u8>) -> Result<&'a [u8], ArrowError> {
+        match &self.0.values {
+            _ if self.0.is_null(row) => Ok(&[]),
+            Values::Plain(text) | Values::Text(text) => Ok(text.value(row).as_bytes()),
+            _ => {
+                scratch.clear();
+                self.0.write(row, scratch)?;
+                Ok(if let [b'"', inner @ .., b'"'] = scratch.as_slice() { inner } else { scratch })
+            }
+        }
+    }
+
+    /// Whether the cells are free text, as opposed to numbers, times or JSON.
+    pub fn is_text(&self) -> bool {
+        matches!(self.0.values, Values::Plain(_) | Values::Text(_))
+    }
+}

@@ -1,0 +1,137 @@
+//! The JSON forms of the manual, and each format read back by another library.
+
+use std::io::{Cursor, Seek};
+use std::sync::Arc;
+
+use arrow_array::types::{Int32Type, Int64Type};
+use arrow_array::*;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use twoport_core::{ChainId, FileInfo, Invalid, Origin, Parsed};
+use twoport_encode::{Format, Provenance, TableWriter, invalid, records};
+
+fn parsed(name: &str, column: impl Array + 'static) -> Parsed {
+    let records = (5..5 + column.len() as u64).collect::<Vec<_>>().into();
+    let batch = RecordBatch::try_from_iter([(name, Arc::new(column) as ArrayRef)]).unwrap();
+    Parsed { batch, records, kind: None, unfinished: false }
+}
+
+fn spelled(column: impl Array + 'static) -> Vec<String> {
+    let lines = records(&parsed("x", column), None).unwrap();
+    lines.iter().map(|line| String::from_utf8(line[5..line.len() - 1].to_vec()).unwrap()).collect()
+}
+
+fn origin() -> Origin {
+    Origin {
+        file_id: "9f2c-1".into(),
+        ..Origin::new(FileInfo::new("in/a \"b\".tsv"), ChainId::default())
+    }
+}
+
+#[test]
+fn values_have_their_documented_forms() {
+    assert_eq!(spelled(Int8Array::from(vec![Some(-1), None])), ["-1", "null"]);
+    assert_eq!(spelled(UInt64Array::from(vec![u64::MAX])), ["18446744073709551615"]);
+    assert_eq!(spelled(Float32Array::from(vec![0.1, f32::NEG_INFINITY])), ["0.1", "\"-Infinity\""]);
+    let decimals = Decimal128Array::from(vec![-50, 123456789012345678901234567890])
+        .with_precision_and_scale(38, 3);
+    assert_eq!(spelled(decimals.unwrap()), ["-0.050", "123456789012345678901234567.890"]);
+    assert_eq!(spelled(BinaryArray::from(vec![&b"\x00\xAB"[..]])), ["\"00ab\""]);
+    assert_eq!(
+        spelled(Date32Array::from(vec![-1, -1, 0])),
+        ["\"1969-12-31\"", "\"1969-12-31\"", "\"1970-01-01\""]
+    );
+    assert_eq!(spelled(TimestampMillisecondArray::from(vec![-1])), ["\"1969-12-31T23:59:59.999\""]);
+    assert_eq!(
+        spelled(TimestampSecondArray::from(vec![0]).with_timezone("+01:00")),
+        ["\"1970-01-01T00:00:00Z\""]
+    );
+    assert_eq!(spelled(Time32SecondArray::from(vec![61])), ["\"00:01:01\""]);
+    assert_eq!(spelled(DurationSecondArray::from(vec![90])), ["\"PT90S\""]);
+    assert_eq!(spelled(NullArray::new(1)), ["null"]);
+    assert_eq!(
+        spelled(DictionaryArray::<Int32Type>::from_iter([Some("a"), None])),
+        ["\"a\"", "null"]
+    );
+    let lists = ListArray::from_iter_primitive::<Int64Type, _, _>([
+        Some(vec![Some(1), None]),
+        Some(vec![]),
+        None,
+    ]);
+    let nested = StructArray::try_from(vec![("usage", Arc::new(lists) as ArrayRef)]).unwrap();
+    assert_eq!(spelled(nested), ["{\"usage\":[1,null]}", "{\"usage\":[]}", "{}"]);
+}
+
+#[test]
+fn source_names_the_file_the_record_and_the_chain() {
+    let mut origin = origin();
+    let source = json!({"file": "a \"b\".tsv", "fileId": "9f2c-1", "record": 5, "groupId": "default", "chainId": "0"});
+    let lines =
+        records(&parsed("x", Int64Array::from(vec![1])), Some(Provenance::new(&origin))).unwrap();
+    assert_eq!(lines.as_bytes(), format!("{}\n", json!({"x": 1, "_source": source})).as_bytes());
+
+    origin.file.attributes.insert("order".into(), "A17".into());
+    let bad = Invalid::new("field_count", "too few", b"a,b").at_line(7);
+    let line = invalid(&bad, 5, Provenance { origin: &origin, supersedes: true });
+    let message: Value = serde_json::from_slice(line.as_bytes()).unwrap();
+    assert_eq!((&message["line"], &message["raw"]), (&json!(7), &json!("a,b")));
+    assert_eq!(
+        (&message["_source"]["supersedes"], &message["_source"]["attributes"]["order"]),
+        (&json!(true), &json!("A17"))
+    );
+}
+
+fn written<W: std::io::Write + Send>(format: Format, batch: &RecordBatch, out: W) -> W {
+    let mut writer = TableWriter::new(format, batch.schema(), out).unwrap();
+    writer.write(batch).unwrap();
+    assert!(writer.write(&parsed("other", NullArray::new(1)).batch).is_err());
+    writer.finish().unwrap()
+}
+
+#[test]
+fn arrow_and_parquet_files_read_back() {
+    let batch = Provenance::new(&origin())
+        .attach(&parsed("x", Int64Array::from(vec![Some(1), None])))
+        .unwrap();
+    let arrow = Cursor::new(written(Format::Arrow, &batch, Vec::new()));
+    assert_eq!(
+        arrow_ipc::reader::FileReader::try_new(arrow, None).unwrap().next().unwrap().unwrap(),
+        batch
+    );
+    let mut file = written(Format::Parquet, &batch, tempfile::tempfile().unwrap());
+    file.rewind().unwrap();
+    let mut parquet =
+        parquet::arrow::arrow_reader::ParquetRecordBatchReader::try_new(file, 10).unwrap();
+    assert_eq!(parquet.next().unwrap().unwrap(), batch);
+}
+
+#[test]
+fn csv_text_never_becomes_a_formula() {
+    let cells =
+        ["=1+1", " @SUM(A1)", "-2+cmd|' /C calc'!A0", "-71", "+49 (170) 123-4567", "a,\"b\""];
+    let text =
+        written(Format::Csv, &parsed("=x", StringArray::from(cells.to_vec())).batch, Vec::new());
+    let expected =
+        "'=x\n'=1+1\n' @SUM(A1)\n'-2+cmd|' /C calc'!A0\n-71\n+49 (170) 123-4567\n\"a,\"\"b\"\"\"\n";
+    assert_eq!(String::from_utf8(text).unwrap(), expected);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn text_stays_text(name in "(?s).{0,40}", cells in prop::collection::vec(prop::option::of("(?s).{0,9}|[a-z]{0,50}"), 1..12)) {
+        let lines = records(&parsed(&name, StringArray::from(cells.clone())).slice(1..cells.len()), None)?;
+        let back: Vec<Value> = lines.iter().map(|line| serde_json::from_slice(line).unwrap()).collect();
+        prop_assert_eq!(back, cells[1..].iter().map(|cell| json!({&name: cell})).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn floats_and_timestamps_come_back_the_same(float in prop::num::f64::NORMAL, nanos: i64, coarse in 0..4_u32) {
+        prop_assert_eq!(spelled(Float64Array::from(vec![float]))[0].parse::<f64>()?, float);
+        let nanos = nanos - nanos % 1000_i64.pow(coarse);
+        let expected = chrono::DateTime::from_timestamp_nanos(nanos).naive_utc();
+        prop_assert_eq!(&spelled(TimestampNanosecondArray::from(vec![nanos]))[0], &format!("\"{expected:?}\""));
+    }
+}
