@@ -1,0 +1,203 @@
+//! The top of a file: its separator, what to pass over, the columns' names and where the data starts.
+
+use serde::{Deserialize, Serialize};
+use twoport_core::{ReadError, Source};
+use twoport_table::ColumnType;
+
+use crate::CsvOptions;
+use crate::detect::{self, SEPARATORS};
+use crate::dialect::Dialect;
+use crate::encoding::Text;
+use crate::lines::{self, Position};
+use crate::preview::{Line, Preview};
+
+/// Detection looks at this many rows below the header, or at fewer if they pass `SAMPLE_BYTES`.
+const SAMPLE_ROWS: usize = 100;
+const SAMPLE_BYTES: usize = 32 << 10;
+const TITLE_CHARACTERS: usize = 200;
+
+/// What goes into the metrics tuple, and comes back when a file is resumed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Detected {
+    pub encoding: String,
+    pub separator: String,
+    /// The rows above the header that were taken for a title, each cut to a readable length.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub titles: Vec<String>,
+    /// One for each column.
+    pub types: Vec<ColumnType>,
+}
+
+pub(crate) struct Head {
+    pub dialect: Dialect,
+    pub titles: Vec<String>,
+    pub names: Vec<String>,
+    pub data: Position,
+}
+
+/// The top of the file as one separator would have it.
+struct Reading {
+    dialect: Dialect,
+    /// From the title or header on, without blank rows.
+    rows: Vec<Line>,
+    titles: usize,
+}
+
+impl Head {
+    /// `None` if the file has no rows at all.
+    pub fn find(
+        text: &Text,
+        options: &CsvOptions,
+        dialect: &Dialect,
+        earlier: Option<&Detected>,
+    ) -> Result<Option<Self>, ReadError> {
+        let source = &text.source;
+        let (mut from, _) = lines::skip(source, text.start, options.skip_rows.unwrap_or(0))?;
+        let mut sample = vec![0; (source.len() - from.offset).min(SAMPLE_BYTES as u64) as usize];
+        source.read_at(&mut sample, from.offset)?;
+
+        let announced = announced_separator(&sample);
+        if announced.is_some() {
+            (from, _) = lines::skip(source, from, 1)?;
+        }
+        let known = options
+            .separator
+            .as_deref()
+            .or(earlier.map(|earlier| earlier.separator.as_str()))
+            .or(announced);
+        let occurs =
+            |separator: &&str| *separator == "," || sample.contains(&separator.as_bytes()[0]);
+        let separators = known
+            .map_or_else(|| SEPARATORS.into_iter().filter(occurs).collect(), |known| vec![known]);
+
+        let mut best: Option<Reading> = None;
+        for dialect in
+            separators.into_iter().filter_map(|separator| dialect.with_separator(separator).ok())
+        {
+            let reading = Reading::new(source, from, dialect, options, earlier)?;
+            if best.as_ref().is_none_or(|best| reading.score(options) > best.score(options)) {
+                best = Some(reading);
+            }
+        }
+        let unusable = || {
+            ReadError::file(
+                "header",
+                "the `sep=` line names a character that cannot be a separator",
+            )
+        };
+        let Reading { dialect, mut rows, titles } = best.ok_or_else(unusable)?;
+        if rows.len() <= titles {
+            return no_header(text, options, &dialect);
+        }
+        if let Some(names) = &options.column_names {
+            return Ok(Some(Self {
+                dialect,
+                titles: Vec::new(),
+                names: names.clone(),
+                data: from,
+            }));
+        }
+
+        let Line { start, next, cells, fault } = rows.swap_remove(titles);
+        if let Some(fault) = fault {
+            let why = fault.invalid(&[], text.encoding_name()).message;
+            return Err(ReadError::file(
+                "header",
+                format!("the header, on line {}, cannot be read: {why}", start.line),
+            ));
+        }
+        let title = |row: &Line| {
+            row.cells[..row.used()]
+                .join(&dialect.separator)
+                .chars()
+                .take(TITLE_CHARACTERS)
+                .collect()
+        };
+        Ok(Some(Self {
+            titles: rows[..titles].iter().map(title).collect(),
+            dialect,
+            names: cells,
+            data: next,
+        }))
+    }
+}
+
+/// A file that has rows, all of which the options pass over, is not empty.
+fn no_header(
+    text: &Text,
+    options: &CsvOptions,
+    dialect: &Dialect,
+) -> Result<Option<Head>, ReadError> {
+    let is_row =
+        |line: &Result<Line, ReadError>| line.as_ref().map_or(true, |line| line.used() > 0);
+    let first_row = Preview::new(&text.source, dialect, text.start).find(is_row).transpose()?;
+    match (first_row, &options.column_names) {
+        (None, _) => Ok(None),
+        (Some(_), Some(names)) => {
+            let data = Position { offset: text.source.len(), ..text.start };
+            Ok(Some(Head {
+                dialect: dialect.clone(),
+                titles: Vec::new(),
+                names: names.clone(),
+                data,
+            }))
+        }
+        (Some(_), None) => Err(ReadError::file(
+            "header",
+            "the file ends before its header; see `skip_rows` and `header_row_number`",
+        )),
+    }
+}
+
+/// Excel's `sep=;` line.
+fn announced_separator(sample: &[u8]) -> Option<&str> {
+    let line = str::from_utf8(&sample[..lines::end(sample, 0)?]).ok()?;
+    let (key, separator) = line.trim_matches('"').split_once('=')?;
+    (key.eq_ignore_ascii_case("sep") && separator.chars().count() == 1).then_some(separator)
+}
+
+impl Reading {
+    fn new(
+        source: &Source,
+        from: Position,
+        dialect: Dialect,
+        options: &CsvOptions,
+        earlier: Option<&Detected>,
+    ) -> Result<Self, ReadError> {
+        let mut above =
+            options.header_row_number.filter(|_| options.column_names.is_none()).unwrap_or(0);
+        let mut rows: Vec<Line> = Vec::new();
+        for line in Preview::new(source, &dialect, from) {
+            let line = line?;
+            if above > 0 {
+                above -= usize::from(line.used() > 0 || line.cells.len() > 1);
+            } else if line.used() > 0 {
+                let seen = line.next.offset - rows.first().unwrap_or(&line).start.offset;
+                rows.push(line);
+                if rows.len() > SAMPLE_ROWS || (seen > SAMPLE_BYTES as u64 && rows.len() > 4) {
+                    break;
+                }
+            }
+        }
+        let is_placed = options.skip_rows.is_some()
+            || options.header_row_number.is_some()
+            || options.column_names.is_some();
+        let titles = match earlier {
+            _ if is_placed => 0,
+            Some(earlier) => earlier.titles.len(),
+            None => detect::title_rows(&rows),
+        };
+        Ok(Self { dialect, rows, titles })
+    }
+
+    fn score(&self, options: &CsvOptions) -> Option<detect::Score> {
+        match &options.column_names {
+            Some(names) => detect::score(0, names.len(), &self.rows),
+            None => {
+                let (header, body) = self.rows.get(self.titles..)?.split_first()?;
+                detect::score(self.titles, header.cells.len(), body)
+                    .filter(|_| header.fault.is_none())
+            }
+        }
+    }
+}

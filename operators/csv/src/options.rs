@@ -1,0 +1,65 @@
+//! The keys of a `csv` parser.
+
+use serde::Deserialize;
+use twoport_table::DeclaredType;
+
+/// How to read delimited text. Every option may be left out.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CsvOptions {
+    /// What stands between fields: up to 8 bytes, or `tab`. By default it is detected among comma,
+    /// semicolon, tab and pipe, and a comma wins a tie.
+    pub separator: Option<String>,
+    /// The character that encloses a field, and is doubled to stand for itself. Empty for none.
+    pub quote: String,
+    /// A character that makes the next one plain text, inside quotes or outside.
+    pub escape: Option<String>,
+    /// The text's encoding, such as `cp1252` or `utf-16`. By default UTF-8. A byte-order mark wins.
+    pub file_encoding: Option<String>,
+    /// Physical lines to pass over before anything is parsed.
+    pub skip_rows: Option<u64>,
+    /// Which row names the columns, from 0, after `skip_rows`; empty lines do not count.
+    pub header_row_number: Option<usize>,
+    /// The columns' names, for a file that has no header. Every row is then data.
+    pub column_names: Option<Vec<String>>,
+    /// Types to enforce: a cell that does not fit makes its row invalid.
+    pub column_data_types: Vec<DeclaredType>,
+    /// Whether the other columns' types are guessed. If not, they are text.
+    pub infer_types: bool,
+    /// What becomes of a row with too few fields.
+    pub short_rows: ShortRows,
+    /// Whether a file with no rows at all is `skipped`. If not, it fails.
+    pub skip_empty_files: bool,
+    /// The most bytes that one record may have, up to 256 MiB. It also bounds the search for the
+    /// end of a quote.
+    pub max_record_size: usize,
+}
+
+impl Default for CsvOptions {
+    fn default() -> Self {
+        Self {
+            separator: None,
+            quote: "\"".into(),
+            escape: None,
+            file_encoding: None,
+            skip_rows: None,
+            header_row_number: None,
+            column_names: None,
+            column_data_types: Vec::new(),
+            infer_types: true,
+            short_rows: ShortRows::Invalid,
+            skip_empty_files: false,
+            max_record_size: 8 << 20,
+        }
+    }
+}
+
+/// A value of `short_rows`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ShortRows {
+    /// The row is invalid.
+    Invalid,
+    /// Its missing fields are null.
+    Pad,
+}

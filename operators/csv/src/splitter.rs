@@ -1,0 +1,220 @@
+//! Cuts a file into blocks of whole records, and decides which records are malformed.
+//!
+//! After a record that breaks the rules of quoting, only its first physical line is given up, so a
+//! stray quote cannot swallow the rows below it.
+
+use twoport_core::{ReadError, Source};
+
+use crate::block::{Bad, Block, Row};
+use crate::dialect::Dialect;
+use crate::fault::Fault;
+use crate::index::Index;
+use crate::lines::{self, Position};
+
+/// How many fields a row must have.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shape {
+    pub columns: usize,
+    /// A row with this many fields or more, but fewer than `columns`, is padded.
+    pub fewest: usize,
+}
+
+pub(crate) struct Splitter<'a> {
+    source: &'a Source,
+    dialect: &'a Dialect,
+    /// Without one, every well-formed record is a row, blank ones too.
+    shape: Option<Shape>,
+    block_size: usize,
+    next: Position,
+    /// Up to this offset, a quote that is open at the end of a line is known not to close. This
+    /// keeps a file full of such lines from being searched once for each.
+    doomed: u64,
+    /// Some record has run into the end of the file.
+    unfinished: bool,
+}
+
+/// How much of a block's text its records cover.
+#[derive(Default)]
+struct Covered {
+    bytes: usize,
+    lines: u64,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(
+        source: &'a Source,
+        dialect: &'a Dialect,
+        shape: Option<Shape>,
+        from: Position,
+        block_size: usize,
+    ) -> Self {
+        Self { source, dialect, shape, block_size, next: from, doomed: 0, unfinished: false }
+    }
+
+    /// The start of what no block has covered yet.
+    pub fn position(&self) -> Position {
+        self.next
+    }
+
+    /// Whether what is left would fit `count` blocks.
+    pub fn is_within(&self, count: usize) -> bool {
+        self.source.len() - self.next.offset <= (count * self.block_size) as u64
+    }
+
+    /// Fills `block` with the next records, at least one. False at the end of the file.
+    pub fn next(&mut self, block: &mut Block) -> Result<bool, ReadError> {
+        let left = self.source.len() - self.next.offset;
+        if left == 0 {
+            return Ok(false);
+        }
+        let largest = self.dialect.record_limit + "\r\n".len();
+        let mut size = self.block_size.min(largest);
+        let covered = loop {
+            let reaches_end = left <= size as u64;
+            block.text.resize(left.min(size as u64) as usize, 0);
+            self.source.read_at(&mut block.text, self.next.offset)?;
+            // A CR at the edge may be half of a CRLF.
+            if !reaches_end && block.text.ends_with(b"\r") {
+                block.text.pop();
+            }
+            let covered = self.split(block, false);
+            if covered.bytes > 0 {
+                break covered;
+            } else if reaches_end {
+                self.unfinished = true;
+                block.text.push(if block.text.ends_with(b"\r") { b'\r' } else { b'\n' });
+                break self.split(block, true);
+            } else if size == largest {
+                break self.give_up(block)?;
+            }
+            size = (4 * size).min(largest);
+        };
+        block.text.truncate(covered.bytes);
+        (block.start, block.unfinished) = (self.next, self.unfinished);
+        self.next.offset += left.min(covered.bytes as u64);
+        self.next.line += covered.lines;
+        Ok(true)
+    }
+
+    /// Lists the whole records at the start of the block's text. If `closed`, the text is the rest
+    /// of the file and one line break that is not the file's, and all of it is taken.
+    fn split(&mut self, block: &mut Block, closed: bool) -> Covered {
+        block.clear();
+        let file_end = block.text.len() - usize::from(closed);
+        let mut from = 0;
+        loop {
+            let first = block.index.ends.len();
+            let doomed = self.doomed.saturating_sub(self.next.offset) as usize;
+            let scanned = block.index.scan(self.dialect, &block.text, from, doomed);
+            let is_one_scan = from == 0 && scanned.fault.is_none();
+            let runaway = self.take_records(block, first, &mut from, file_end);
+            let fault_at =
+                runaway.or(scanned.fault).or((closed && from < file_end).then_some(file_end));
+            let Some((fault_at, line_end)) =
+                fault_at.and_then(|at| Some((at, lines::end(&block.text, from)?)))
+            else {
+                let lines = match is_one_scan && runaway.is_none() {
+                    true => scanned.lines - lines::count(&block.text[from..]),
+                    false => lines::count(&block.text[..from]),
+                };
+                return Covered { bytes: from, lines };
+            };
+
+            let fault = match fault_at {
+                _ if fault_at < line_end => Fault::StrayQuote,
+                _ if line_end == file_end
+                    && self.dialect.escape == Some(block.text[file_end - 1]) =>
+                {
+                    Fault::DanglingEscape
+                }
+                _ => Fault::UnclosedQuote,
+            };
+            if runaway.is_none() {
+                self.doomed = self.doomed.max(self.next.offset + fault_at as u64);
+            }
+            block.index.ends.cut_at(from);
+            block.index.drops.cut_at(from);
+            block.bad.push(Bad { bytes: from..line_end, fault });
+            from = lines::after(&block.text, line_end);
+            // The text was read further than usual for this one record; the next block starts small again.
+            if from >= file_end || block.text.len() > self.block_size + 1 {
+                return Covered { bytes: from, lines: lines::count(&block.text[..from]) };
+            }
+        }
+    }
+
+    /// Sorts the records of the latest scan into rows, blank rows and bad rows, moving `from` past
+    /// each. Stops at one whose quote has run into the rows below it, and returns where it ends.
+    fn take_records(
+        &self,
+        block: &mut Block,
+        mut first: usize,
+        from: &mut usize,
+        file_end: usize,
+    ) -> Option<usize> {
+        let Block { text, index, rows, bad, blank, .. } = block;
+        let (ends, text) = (&*index.ends, text.as_slice());
+        rows.reserve(index.records.len());
+        for &last in index.records.iter() {
+            let (start, end) = (*from, ends[last as usize] as usize);
+            if start >= file_end {
+                break;
+            }
+            let row =
+                Row { start: start as u32, first: first as u32, fields: last + 1 - first as u32 };
+            match self.shape {
+                None => rows.push(row),
+                Some(_) if row.is_blank(self.dialect, text, ends) => *blank += 1,
+                Some(shape) if self.fits(shape, row, text, ends) => rows.push(row),
+                Some(shape) if self.is_runaway(shape, &text[start..=end]) => return Some(end),
+                Some(shape) => {
+                    let fault =
+                        Fault::FieldCount { found: row.fields as usize, expected: shape.columns };
+                    bad.push(Bad { bytes: start..end, fault });
+                }
+            }
+            (*from, first) = (lines::after(text, end), last as usize + 1);
+        }
+        None
+    }
+
+    /// An empty field after a trailing separator does not count.
+    #[inline]
+    fn fits(&self, shape: Shape, row: Row, text: &[u8], ends: &[u32]) -> bool {
+        let fields = row.fields as usize;
+        let is_trailing =
+            || text[row.field(self.dialect, ends, shape.columns).range()].trim_ascii().is_empty();
+        fields == shape.columns
+            || (fields == shape.columns + 1 && is_trailing())
+            || (shape.fewest..shape.columns).contains(&fields)
+                && !self.is_runaway(shape, row.line(text, ends))
+    }
+
+    /// A record of the wrong shape whose second line is a whole row by itself was most likely made by
+    /// an unclosed quote and an inch mark further down, and not by a field with a line break in it.
+    #[cold]
+    fn is_runaway(&self, shape: Shape, record: &[u8]) -> bool {
+        let second = lines::end(record, 0).map_or(record.len(), |end| lines::after(record, end));
+        lines::end(record, second).is_some_and(|end| {
+            let mut index = Index::default();
+            index.scan(self.dialect, &record[..=end], second, 0);
+            index.records.first().is_some_and(|&last| last as usize + 1 == shape.columns)
+        })
+    }
+
+    /// No record ends within the size limit: gives up one physical line, however long.
+    fn give_up(&mut self, block: &mut Block) -> Result<Covered, ReadError> {
+        let (next, line_break) = lines::skip(self.source, self.next, 1)?;
+        let length = line_break.unwrap_or(next.offset) - self.next.offset;
+        let limit = self.dialect.record_limit;
+        let fault = if length > limit as u64 {
+            Fault::TooLarge { length, limit }
+        } else {
+            Fault::UnclosedQuote
+        };
+        self.doomed = self.doomed.max(self.next.offset + block.text.len() as u64);
+        self.unfinished |= line_break.is_none();
+        block.bad.push(Bad { bytes: 0..block.text.len().min(length as usize), fault });
+        Ok(Covered { bytes: (next.offset - self.next.offset) as usize, lines: 1 })
+    }
+}

@@ -1,0 +1,140 @@
+//! Headers, separators, encodings and the options that describe them.
+
+use serde_json::{Value, json};
+use twoport_csv::CsvReader;
+
+use crate::read;
+
+fn presses() -> Value {
+    json!([{"press": "Pé", "bar": 6.5}, {"press": "P2", "bar": 7.25}])
+}
+
+#[test]
+fn files_as_people_save_them_read_like_the_clean_one() {
+    for text in [
+        "press,bar\nPé,6.5\nP2,7.25",
+        "\u{feff}press,bar\r\nPé,6.5\r\nP2,7.25\r\n",
+        "press,bar\rPé,6.5\rP2,7.25\r",
+        "press,bar\r\r\nPé,6.5\r\r\nP2,7.25\r\r\n",
+        "press;bar\nPé;6.5\nP2;7.25\n",
+        "press\tbar\nPé\t6.5\nP2\t7.25\n",
+        "\"press\"|\"bar\"\n\"Pé\"|\"6.5\"\n\"P2\"|\"7.25\"\n",
+        "sep=^\npress^bar\nPé^6.5\nP2^7.25\n",
+        "\n\npress, bar\n,\nPé, 6.5\n  \n\"\",\"\"\nP2, 7.25\n\n",
+        "press,bar,\nPé,6.5,\nP2,7.25,\n",
+        "press,bar,,\nPé,6.5\nP2,7.25,,\n",
+        "press,bar\nPé,6.5,\nP2,7.25,\n",
+        "Shift report\npress,bar\nPé,6.5\nP2,7.25\n",
+        "Shift report, March;\n;\npress;bar\nPé;6.5\nP2;7.25\n",
+        "\"Oven 4 shift log\nNight\npress,bar\nPé,6.5\nP2,7.25\n",
+    ] {
+        assert_eq!(read(json!({}), text).clean(), presses(), "{text:?}");
+    }
+}
+
+#[test]
+fn options_describe_the_rest() {
+    let cases: [(Value, &[u8]); 9] = [
+        (json!({"file_encoding": "latin_1"}), b"press,bar\nP\xe9,6.5\nP2,7.25\n"),
+        (json!({"separator": "¦"}), "press¦bar\n\"Pé\"¦6.5\nP2¦7.25\n".as_bytes()),
+        (json!({"separator": ", "}), "press, bar\nPé, \"6.5\"\nP2, 7.25\n".as_bytes()),
+        (json!({"separator": "tab", "quote": "'"}), "press\tbar\n'Pé'\t6.5\nP2\t7.25\n".as_bytes()),
+        (json!({"escape": "\\"}), "press,bar\nP\\é,6.5\n\"P\\2\",7.25\n".as_bytes()),
+        (json!({"skip_rows": 2}), "\"open\n\npress,bar\nPé,6.5\nP2,7.25\n".as_bytes()),
+        (
+            json!({"skip_rows": 1, "header_row_number": 1}),
+            "a\n\nb,c\npress,bar\nPé,6.5\nP2,7.25\n".as_bytes(),
+        ),
+        (json!({"column_names": ["press", "bar"]}), "Pé;6.5\nP2;7.25\n".as_bytes()),
+        (
+            json!({"column_names": ["press", "bar"], "skip_rows": 1}),
+            "x,y\nPé,6.5\nP2,7.25\n".as_bytes(),
+        ),
+    ];
+    for (options, text) in cases {
+        assert_eq!(read(options.clone(), text).clean(), presses(), "{options}");
+    }
+    assert_eq!(
+        read(json!({"quote": ""}), "a,b\n\"x,y\"\n").clean(),
+        json!([{"a": "\"x", "b": "y\""}])
+    );
+    assert_eq!(
+        read(json!({"infer_types": false}), "a,b\n1,\n").clean(),
+        json!([{"a": "1", "b": null}])
+    );
+}
+
+#[test]
+fn detection_takes_no_header_for_a_title_and_no_text_for_a_separator() {
+    assert_eq!(read(json!({}), "a;b\n1,5;2,5\n").clean(), json!([{"a": "1,5", "b": "2,5"}]));
+    assert_eq!(
+        read(json!({}), "id,tags\nx,a;b\ny,c;d\n").rows[0],
+        json!({"id": "x", "tags": "a;b"})
+    );
+    assert_eq!(
+        read(json!({}), "a,b,\n1,2,x\n").clean(),
+        json!([{"a": 1, "b": 2, "Unnamed: 2": "x"}])
+    );
+    for text in
+        ["volts\n1,5\n2,5\n3,5\n", "a,b\nx,1,2,3\ny,4,5,6\nz,7,8,9\n", "name\nAl\nDoe, Jo\nBo\n"]
+    {
+        let read = read(json!({}), text);
+        assert_eq!(read.rows.len() + read.invalid.len(), 3, "{text:?}");
+    }
+}
+
+#[test]
+fn what_was_detected_and_passed_over_is_reported() {
+    let report = read(json!({}), "Shift report\n\npress;bar\nP1;6.5\n;\n\nP2;7\n").report;
+    let detected = json!({"encoding": "UTF-8", "separator": ";", "titles": ["Shift report"], "types": ["string", "float"]});
+    assert_eq!(
+        (report.detected, report.counts.blank, report.messages.len()),
+        (Some(detected), 2, 1)
+    );
+}
+
+#[test]
+fn files_without_a_table_say_why() {
+    let failure =
+        |options, text: &[u8]| read(options, text).failure.map(|failure| failure.code.into_owned());
+    assert_eq!(failure(json!({}), b"").as_deref(), Some("empty"));
+    assert_eq!(failure(json!({}), b"\xef\xbb\xbf\r\n \n").as_deref(), Some("empty"));
+    assert!(read(json!({"skip_empty_files": true}), "").report.skipped);
+    assert_eq!(failure(json!({}), b"a,b"), None);
+    assert_eq!(
+        failure(json!({"skip_rows": 5, "skip_empty_files": true}), b"a,b\n1,2\n").as_deref(),
+        Some("header")
+    );
+    let unmarked_utf16 = read(json!({}), b"a\0,\0b\0\n\0x\0,\0y\0\n\0").failure.unwrap();
+    assert!(unmarked_utf16.message.contains("file_encoding"), "{unmarked_utf16}");
+    assert_eq!(
+        failure(json!({}), "x,".repeat(20_000).as_bytes()).as_deref(),
+        Some("too_many_columns")
+    );
+}
+
+#[test]
+fn mistaken_options_are_refused_before_any_file() {
+    for (options, expected) in [
+        (
+            json!({"separator": "    "}),
+            "separator: several spaces are no separator; for a tab, write \"\\t\"",
+        ),
+        (json!({"separator": "\""}), "separator: cannot hold"),
+        (json!({"separator": "semi"}), "separator: must be the characters themselves"),
+        (json!({"quote": "ab"}), "quote: must be one ASCII character"),
+        (json!({"file_encoding": "klingon"}), "file_encoding: unknown encoding"),
+        (json!({"seperator": ";"}), "did you mean `separator`?"),
+        (
+            json!({"column_data_types": [{"column_name": "a", "data_type": "int"}]}),
+            "did you mean `integer`?",
+        ),
+        (
+            json!({"column_names": ["a"], "column_data_types": [{"column_name": "b", "data_type": "date"}]}),
+            "names `b`",
+        ),
+    ] {
+        let error = twoport_core::parse_options(options).and_then(CsvReader::new).err().unwrap();
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+}
