@@ -1,0 +1,153 @@
+//! The folders that files come from, and the names that files have in them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::Regex;
+use serde::Deserialize;
+use twoport_core::{ConfigError, FileInfo};
+
+use super::{name, pattern, seconds, spellings};
+
+/// One of `[[inputs]]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct InputOptions {
+    /// A folder, relative to the pipeline file.
+    path: PathBuf,
+    /// What the input is called in the stored progress. By default, `path` as it is written.
+    name: Option<String>,
+    /// What the parsers' `filter_stream` is matched against.
+    #[serde(default)]
+    stream: String,
+    /// A regex that a file's base name, or its path within the input, must match.
+    file_filter: Option<String>,
+    /// Seconds for which a file must have stayed the same before it is read; 2 by default.
+    settle: Option<f64>,
+    /// Whether a file that keeps growing is read up to its last whole record.
+    #[serde(default)]
+    follow: bool,
+    /// Whether the folder is searched, as it is by default. If not, files must be announced.
+    scan: Option<bool>,
+    /// Where a file goes once it has been committed.
+    archive: Option<PathBuf>,
+    /// Where a file goes once its failure has been committed.
+    failed: Option<PathBuf>,
+}
+
+/// The order in which the files of one scan are announced.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Order {
+    /// The oldest first, then by name.
+    #[default]
+    Modified,
+    Name,
+}
+
+#[derive(Debug)]
+pub(crate) struct Input {
+    pub name: String,
+    /// As the pipeline has it, tidied.
+    written: PathBuf,
+    /// Without links, as are `archive` and `failed`.
+    pub root: PathBuf,
+    pub stream: String,
+    filter: Option<Regex>,
+    pub settle: Duration,
+    pub follow: bool,
+    pub scan: bool,
+    pub archive: Option<PathBuf>,
+    pub failed: Option<PathBuf>,
+}
+
+impl Input {
+    pub(super) fn new(options: InputOptions, folder: &Path) -> Result<Self, ConfigError> {
+        if options.path.to_string_lossy().contains("://") {
+            return Err(ConfigError::new("must be a folder, not a URL").within("path"));
+        }
+        let written = name::tidy(&options.path);
+        let root = resolve(&folder.join(&options.path));
+        let destination =
+            |key, path: Option<PathBuf>| match path.map(|path| resolve(&folder.join(path))) {
+                Some(path) if root.starts_with(&path) => {
+                    Err(ConfigError::new("cannot be the input, or hold it").within(key))
+                }
+                path => Ok(path),
+            };
+        Ok(Self {
+            name: options.name.unwrap_or_else(|| name::from_path(&written)),
+            stream: options.stream,
+            filter: pattern("file_filter", options.file_filter.as_deref())?,
+            settle: seconds("settle", options.settle.unwrap_or(2.0), 86_400.0)?,
+            follow: options.follow,
+            scan: options.scan.unwrap_or(true),
+            archive: destination("archive", options.archive)?,
+            failed: destination("failed", options.failed)?,
+            written,
+            root,
+        })
+    }
+
+    pub fn destinations(&self) -> impl Iterator<Item = &PathBuf> {
+        self.archive.iter().chain(&self.failed)
+    }
+}
+
+/// `path` with the links resolved in as much of it as exists.
+pub(super) fn resolve(path: &Path) -> PathBuf {
+    let existing = |ancestor: &Path| {
+        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?))
+    };
+    name::tidy(&path.ancestors().find_map(existing).unwrap_or_else(|| path.to_owned()))
+}
+
+/// A file of an input.
+#[derive(Debug, Clone)]
+pub(crate) struct Place {
+    pub input: Arc<Input>,
+    /// Its path within the input.
+    pub within: PathBuf,
+    /// Where it is: in the input or, for a replay, in the archive or the failed folder.
+    pub path: PathBuf,
+    /// The input's name and the path within it, which the ledger knows the file by.
+    pub name: String,
+}
+
+impl Place {
+    /// `None` unless `path` lies below `folder`, which is the input's or one of its destinations.
+    pub fn new(input: &Arc<Input>, folder: &Path, path: &Path) -> Option<Self> {
+        let within =
+            path.strip_prefix(folder).ok().filter(|within| !within.as_os_str().is_empty())?;
+        let name = format!("{}/{}", input.name, name::from_path(within));
+        Some(Self { input: input.clone(), within: within.to_owned(), path: path.to_owned(), name })
+    }
+
+    /// The file in `input` that has the ledger's `name`.
+    pub fn named(input: &Arc<Input>, name: &str) -> Option<Self> {
+        let within = name::to_path(name.strip_prefix(&input.name)?.strip_prefix('/')?)?;
+        Self::new(input, &input.root, &input.root.join(within))
+    }
+
+    pub fn passes_filter(&self) -> bool {
+        let passes = |filter: &Regex| {
+            spellings(&self.within.to_string_lossy()).any(|name| filter.is_match(name))
+        };
+        self.input.filter.as_ref().is_none_or(passes)
+    }
+
+    /// The path that means this file on any machine: relative to the pipeline file if its input's is.
+    pub fn portable_path(&self) -> String {
+        let is_in_input = self.path == self.input.root.join(&self.within);
+        name::from_path(&if is_in_input {
+            self.input.written.join(&self.within)
+        } else {
+            self.path.clone()
+        })
+    }
+
+    pub fn file_info(&self) -> FileInfo {
+        FileInfo { name: self.within.to_string_lossy().into_owned(), ..FileInfo::new(&self.path) }
+    }
+}

@@ -1,0 +1,119 @@
+//! A reader with its options, and the files that it takes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use twoport_core::{ConfigError, Reader, Registry, nearest, parse_options};
+use twox_hash::XxHash3_64;
+
+use super::spellings;
+
+/// The keys that every parser has. The others are its reader's.
+const COMMON_KEYS: [&str; 5] =
+    ["parser_type", "parser_name", "filter_stream", "files", "file_format"];
+
+#[derive(Deserialize)]
+struct Common {
+    /// The reader.
+    parser_type: String,
+    /// What messages call the parser. By default, its type.
+    parser_name: Option<String>,
+    /// Globs, one of which the input's `stream` must match.
+    filter_stream: Option<Globs>,
+    /// Globs, one of which the file's base name, or its path within the input, must match.
+    files: Option<Globs>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a pattern or a list of patterns")]
+enum Globs {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Globs {
+    /// Letter case makes no difference: `*.csv` takes `A.CSV`.
+    fn compile(self, key: &str) -> Result<GlobSet, ConfigError> {
+        let globs = match self {
+            Self::One(glob) => vec![glob],
+            Self::Several(globs) => globs,
+        };
+        let compile = || {
+            let mut set = GlobSetBuilder::new();
+            for glob in &globs {
+                set.add(GlobBuilder::new(glob).case_insensitive(true).build()?);
+            }
+            set.build()
+        };
+        compile().map_err(|error| ConfigError::new(error.to_string()).within(key))
+    }
+}
+
+/// One of `[[parsers]]`.
+#[derive(Clone)]
+pub struct Parser {
+    /// Its `parser_name`.
+    pub name: String,
+    /// The configured reader.
+    pub reader: Arc<dyn Reader>,
+    streams: Option<GlobSet>,
+    files: Option<GlobSet>,
+    /// Changes with any option that may change the tuples.
+    pub(crate) fingerprint: String,
+}
+
+impl Parser {
+    /// Makes a parser of its keys. Paths in them are relative to `folder`.
+    pub fn new(
+        mut keys: Map<String, Value>,
+        registry: &Registry,
+        folder: &Path,
+    ) -> Result<Self, ConfigError> {
+        let common: Map<_, _> =
+            COMMON_KEYS.iter().filter_map(|&key| keys.shift_remove_entry(key)).collect();
+        // The reader would refuse a misspelt common key too, but could not say what was meant.
+        let misspelt = keys.keys().find_map(|key| {
+            Some((
+                key,
+                nearest(key, COMMON_KEYS).filter(|meant| strsim::osa_distance(key, meant) <= 2)?,
+            ))
+        });
+        let suggestion = misspelt.map(|(key, meant)| {
+            ConfigError::new(format!("unknown key `{key}`; did you mean `{meant}`?"))
+        });
+        let common: Common =
+            parse_options(common.into()).map_err(|error| suggestion.clone().unwrap_or(error))?;
+
+        let mut options = Value::from(keys);
+        options.sort_all_objects();
+        let fingerprint = XxHash3_64::oneshot(
+            format!("{}{options}", common.parser_type.to_lowercase()).as_bytes(),
+        );
+        Ok(Self {
+            reader: registry
+                .build(&common.parser_type, options, folder)
+                .map_err(|error| suggestion.unwrap_or(error))?,
+            name: common.parser_name.unwrap_or(common.parser_type),
+            streams: common
+                .filter_stream
+                .map(|globs| globs.compile("filter_stream"))
+                .transpose()?,
+            files: common.files.map(|globs| globs.compile("files")).transpose()?,
+            fingerprint: format!("{fingerprint:016x}"),
+        })
+    }
+
+    /// Whether its `files` match `path`.
+    pub fn takes_file(&self, path: &Path) -> bool {
+        self.files
+            .as_ref()
+            .is_none_or(|files| spellings(&path.to_string_lossy()).any(|name| files.is_match(name)))
+    }
+
+    pub(crate) fn takes_stream(&self, stream: &str) -> bool {
+        self.streams.as_ref().is_none_or(|streams| streams.is_match(stream))
+    }
+}

@@ -1,0 +1,196 @@
+//! A whole pipeline, checked.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use twoport_core::{ConfigError, Registry, parse_options};
+
+use super::groups::{GroupOptions, Groups};
+use super::input::{InputOptions, resolve};
+use super::{Input, Order, OutputOptions, Parser, Place, name, read_config, seconds};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PipelineOptions {
+    /// The prefix of the topics, and the consumer group.
+    name: String,
+    /// How many chains each group has. By default, one a core.
+    chains: Option<NonZeroUsize>,
+    /// A regex whose capture on a file's name is the file's group.
+    group_by: Option<String>,
+    #[serde(default)]
+    groups: HashMap<String, GroupOptions>,
+    #[serde(default)]
+    order: Order,
+    /// Seconds between two scans of the inputs; 1 by default.
+    scan_interval: Option<f64>,
+    inputs: Vec<InputOptions>,
+    /// The first that matches takes the file.
+    parsers: Vec<Map<String, Value>>,
+    #[serde(default)]
+    output: OutputOptions,
+}
+
+/// Inputs, parsers and an output.
+pub struct Pipeline {
+    /// The prefix of the topics, and the consumer group.
+    pub name: String,
+    /// Its `[output]`, with `dir` made absolute.
+    pub output: OutputOptions,
+    pub(crate) inputs: Vec<Arc<Input>>,
+    pub(crate) groups: Groups,
+    pub(crate) order: Order,
+    pub(crate) scan_interval: Duration,
+    pub(crate) commit_interval: Duration,
+    parsers: Vec<Parser>,
+    /// The pipeline file's folder, and the file.
+    folder: PathBuf,
+    file: Option<PathBuf>,
+}
+
+impl Pipeline {
+    /// Reads and checks a TOML or JSON pipeline file.
+    pub fn load(path: &Path, registry: &Registry) -> Result<Self, ConfigError> {
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let pipeline = Self::new(read_config(path)?, registry, folder)
+            .map_err(|error| error.within(path.display()))?;
+        Ok(Self { file: path.file_name().map(|name| pipeline.folder.join(name)), ..pipeline })
+    }
+
+    /// Checks the keys of a pipeline whose paths are relative to `folder`.
+    pub fn new(keys: Value, registry: &Registry, folder: &Path) -> Result<Self, ConfigError> {
+        let mut options: PipelineOptions = parse_options(keys)?;
+        let mistake = |key, message: &str| Err(ConfigError::new(message).within(key));
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if !(1..=200).contains(&options.name.len()) || !options.name.bytes().all(is_allowed) {
+            return mistake(
+                "name",
+                "names topics, so it must be 1 to 200 of the characters a-z A-Z 0-9 . _ -",
+            );
+        } else if options.inputs.is_empty() {
+            return mistake("inputs", "must list at least one folder");
+        } else if options.parsers.is_empty() {
+            return mistake("parsers", "must list at least one parser");
+        }
+
+        let folder = resolve(folder);
+        options.output.dir = resolve(&folder.join(&options.output.dir));
+        let inputs =
+            numbered("inputs", options.inputs, |input| Input::new(input, &folder).map(Arc::new))?;
+        if inputs
+            .iter()
+            .any(|one| inputs.iter().any(|other| one.name == other.name && one.root != other.root))
+        {
+            return mistake("inputs", "two folders have the same `name`");
+        }
+        Ok(Self {
+            name: options.name,
+            groups: Groups::new(options.group_by.as_deref(), options.chains, options.groups)?,
+            order: options.order,
+            scan_interval: seconds(
+                "scan_interval",
+                options.scan_interval.unwrap_or(1.0),
+                86_400.0,
+            )?,
+            commit_interval: seconds(
+                "output.commit_interval",
+                options.output.commit_interval,
+                10.0,
+            )?,
+            parsers: numbered("parsers", options.parsers, |keys| {
+                Parser::new(keys, registry, &folder)
+            })?,
+            output: options.output,
+            inputs,
+            folder,
+            file: None,
+        })
+    }
+
+    /// Fails unless every input's folder can be listed. A consumer needs none of them.
+    pub fn check_inputs(&self) -> Result<(), ConfigError> {
+        self.inputs.iter().try_for_each(|input| match std::fs::read_dir(&input.root) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(ConfigError::new(format!(
+                "the input {} cannot be read: {error}",
+                input.root.display()
+            ))),
+        })
+    }
+
+    /// The file at `path`, which is absolute or relative to the pipeline file, if that is in an
+    /// input. With `moved_too`, it may be in an input's archive or failed folder instead.
+    pub(crate) fn place(&self, path: &str, moved_too: bool) -> Option<Place> {
+        self.place_of(&self.folder.join(name::to_path(path)?), moved_too)
+    }
+
+    pub(crate) fn place_of(&self, path: &Path, moved_too: bool) -> Option<Place> {
+        let find = |path: &Path| {
+            let moved = |input: &Arc<Input>| {
+                input.destinations().find_map(|folder| Place::new(input, folder, path))
+            };
+            match self.inputs.iter().find_map(moved) {
+                Some(place) => moved_too.then_some(place),
+                None => self.place_in_inputs(path),
+            }
+        };
+        // The way to an input may lead through links.
+        find(&name::tidy(path)).or_else(|| find(&resolve(path.parent()?).join(path.file_name()?)))
+    }
+
+    /// Where inputs overlap, a file belongs to the first whose filter it passes.
+    pub(crate) fn place_in_inputs(&self, path: &Path) -> Option<Place> {
+        let mut places =
+            self.inputs.iter().filter_map(|input| Place::new(input, &input.root, path));
+        let first = places.next()?;
+        if self.inputs.len() == 1 || first.passes_filter() {
+            return Some(first);
+        }
+        Some(places.find(Place::passes_filter).unwrap_or(first))
+    }
+
+    /// The file that the ledger calls `name`.
+    pub(crate) fn place_named(&self, name: &str) -> Option<Place> {
+        self.inputs.iter().find_map(|input| Place::named(input, name))
+    }
+
+    /// Whether `path` is the pipeline's own, and so no input even if it lies in one.
+    pub(crate) fn is_own(&self, path: &Path) -> bool {
+        let is_output =
+            |name| path.strip_prefix(&self.output.dir).is_ok_and(|rest| rest == Path::new(name));
+        self.file.as_deref() == Some(path)
+            || ["records", "invalid", "metrics"].into_iter().any(is_output)
+            || self.inputs.iter().any(|input| input.destinations().any(|folder| folder == path))
+    }
+
+    /// The first parser that takes the file or, if it was renamed and none does, that took it as `home`.
+    pub(crate) fn parser_for(&self, place: &Place, home: &str) -> Option<&Parser> {
+        let first = |place: &Place| {
+            self.parsers.iter().find(|parser| {
+                parser.takes_stream(&place.input.stream) && parser.takes_file(&place.within)
+            })
+        };
+        first(place).or_else(|| first(&self.place_named(home)?))
+    }
+
+    /// What `_source.parser` says.
+    pub(crate) fn parser_label(&self, parser: &Parser) -> Option<String> {
+        (self.parsers.len() > 1).then(|| parser.name.clone())
+    }
+}
+
+fn numbered<A, B>(
+    key: &str,
+    items: Vec<A>,
+    check: impl Fn(A) -> Result<B, ConfigError>,
+) -> Result<Vec<B>, ConfigError> {
+    let check =
+        |(index, item)| check(item).map_err(|error| error.within(format!("{key}[{index}]")));
+    items.into_iter().enumerate().map(check).collect()
+}

@@ -1,0 +1,105 @@
+//! What to send of a file that was seen before.
+
+use twoport_core::{Data, Earlier, Failure, ReadError, Source, Stopped, read_file};
+
+use super::{Delivery, HashedFile, Mark, Stage, Stamp};
+use crate::Parser;
+
+pub(crate) enum Verdict {
+    /// The same bytes: nothing.
+    Duplicate,
+    /// It begins with the tuples up to this mark: those after it.
+    Continue(Mark),
+    /// Other records: all, as a new generation.
+    Replace,
+}
+
+/// Compares the file in `source`, whose content is `file` and has not been read yet, with what was
+/// sent as `before`.
+pub(crate) fn judge(
+    before: &Delivery,
+    parser: &Parser,
+    source: &Source,
+    file: &HashedFile,
+    stamp: Stamp,
+) -> Result<Verdict, ReadError> {
+    let same_parser = before.parser.as_ref() == Some(&parser.fingerprint);
+    let (begins_alike, same_bytes) = match &before.content {
+        Some(old) if old.length <= source.len() && file.prefix_to(source, old.length)? == *old => {
+            (true, old.length == source.len())
+        }
+        _ => (false, false),
+    };
+    if same_bytes && before.stage == Stage::Done {
+        return Ok(Verdict::Duplicate);
+    } else if before.sent.records() == 0 {
+        return Ok(Verdict::Continue(before.sent));
+    } else if begins_alike && !same_parser && !before.was_complete {
+        return Err(parser_changed().into());
+    }
+
+    // An unfinished record has grown only if its bytes are still there. Otherwise any file of one
+    // line without an end would supersede the one before it.
+    let unfinished = before.before_unfinished.iter().rev().filter(|_| begins_alike);
+    let marks: Vec<Mark> = [&before.sent].into_iter().chain(unfinished).copied().collect();
+    let mut pinned = source.clone();
+    (pinned.earlier, pinned.growing) = (before.earlier(parser, false), false);
+    match first_that_holds(&marks, parser, &pinned)? {
+        Some(mark) => Ok(Verdict::Continue(mark)),
+        // The same bytes read differently, so there is no telling which records were sent.
+        None if begins_alike && (!same_parser || before.stamp == Some(stamp)) => {
+            Err(parser_changed().into())
+        }
+        None => Ok(Verdict::Replace),
+    }
+}
+
+impl Delivery {
+    /// What `parser` detected when it made the tuples that were sent, if it did.
+    pub(crate) fn earlier(&self, parser: &Parser, may_widen: bool) -> Option<Earlier> {
+        let applies = self.sent.records() > 0 && self.parser.as_ref() == Some(&parser.fingerprint);
+        let detected =
+            serde_json::from_str(self.detected.as_ref().filter(|_| applies)?.get()).ok()?;
+        Some(Earlier { detected, may_widen })
+    }
+}
+
+fn parser_changed() -> Failure {
+    Failure::new(
+        "parser_changed",
+        "the parser has changed since part of this file was sent; to send the rest, restore the parser and \
+         touch the file, or use `twoport replay` to send all of it the new way",
+    )
+}
+
+/// Reads only as far as the longest mark.
+fn first_that_holds(
+    marks: &[Mark],
+    parser: &Parser,
+    source: &Source,
+) -> Result<Option<Mark>, ReadError> {
+    let mut seen: Vec<Mark> =
+        marks.iter().map(|mark| Mark { too_large: mark.too_large, ..Mark::default() }).collect();
+    let (_, result) = read_file(&*parser.reader, source, |data, _| {
+        for (seen, &mark) in seen.iter_mut().zip(marks) {
+            match &data {
+                Data::Parsed(parsed) => {
+                    seen.add_parsed(&parsed.slice(0..seen.rows_within(mark, parsed.len())))
+                        .map_err(|_| Stopped)?;
+                }
+                Data::Invalid(rejected) if seen.invalid < mark.invalid => {
+                    seen.add_invalid(rejected)
+                }
+                _ => {}
+            }
+        }
+        if seen[0].has_reached(marks[0]) { Err(Stopped) } else { Ok(()) }
+    });
+    match result {
+        Err(ReadError::Stopped) if seen[0].has_reached(marks[0]) => {}
+        // Damage that comes before the marks makes this another file.
+        Ok(()) | Err(ReadError::File(_)) => {}
+        Err(error) => return Err(error),
+    }
+    Ok(marks.iter().zip(seen).find(|(mark, seen)| *mark == seen).map(|(mark, _)| *mark))
+}

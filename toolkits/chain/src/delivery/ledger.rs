@@ -1,0 +1,128 @@
+//! The committed progress of every file, in memory.
+
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+
+use super::{Delivery, Identity, Stage};
+use crate::Pipeline;
+
+/// An output fills it from its store when it starts, and keeps it up to date.
+#[derive(Default)]
+pub struct Ledger(RwLock<Tables>);
+
+#[derive(Default)]
+struct Tables {
+    /// In rising order of generation.
+    by_home: HashMap<String, Vec<Arc<Delivery>>>,
+    by_new_name: HashMap<String, Vec<Arc<Delivery>>>,
+    by_identity: HashMap<Identity, Vec<Arc<Delivery>>>,
+}
+
+impl Ledger {
+    /// Takes in a committed snapshot, unless it already has a later one.
+    pub fn apply(&self, delivery: Delivery) {
+        let tables = &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let new = Arc::new(delivery);
+        let generations =
+            tables.by_home.entry(new.home.clone()).or_insert_with(|| Vec::with_capacity(1));
+        match generations.binary_search_by_key(&new.generation, |each| each.generation) {
+            Ok(at) if generations[at].revision >= new.revision => return,
+            Ok(at) => {
+                let old = std::mem::replace(&mut generations[at], new.clone());
+                unlist(&mut tables.by_new_name, old.renamed_to.as_ref(), &old);
+                unlist(&mut tables.by_identity, old.identity.as_ref(), &old);
+            }
+            Err(at) => generations.insert(at, new.clone()),
+        }
+        if let Some(name) = &new.renamed_to {
+            tables.by_new_name.entry(name.clone()).or_default().push(new.clone());
+        }
+        if let Some(identity) = new.identity {
+            tables.by_identity.entry(identity).or_insert_with(|| Vec::with_capacity(1)).push(new);
+        }
+    }
+
+    /// Every snapshot, in no particular order.
+    pub fn all(&self) -> Vec<Arc<Delivery>> {
+        self.tables().by_home.values().flatten().cloned().collect()
+    }
+
+    /// Those whose pass was interrupted, or is still going on.
+    pub(crate) fn being_read(&self) -> Vec<Arc<Delivery>> {
+        let tables = self.tables();
+        let latest = tables.by_home.values().filter_map(|generations| generations.last());
+        latest.filter(|delivery| delivery.stage == Stage::Reading).cloned().collect()
+    }
+
+    /// The delivery that the file now called `name` continues or replaces.
+    pub(crate) fn find(
+        &self,
+        pipeline: &Pipeline,
+        name: &str,
+        identity: Option<Identity>,
+    ) -> Option<Arc<Delivery>> {
+        let tables = self.tables();
+        let recency = |delivery: &&Arc<Delivery>| {
+            (delivery.stamp.map(|stamp| stamp.changed), delivery.generation)
+        };
+        let same_file = identity
+            .and_then(|identity| tables.by_identity.get(&identity))
+            .map_or(&[][..], Vec::as_slice);
+        let latest = same_file.iter().max_by_key(recency);
+        if latest.is_some_and(|latest| latest.name() == name) {
+            return latest.cloned();
+        }
+        let at_home = tables
+            .by_home
+            .get(name)
+            .and_then(|all| all.iter().rfind(|each| each.renamed_to.is_none()));
+        let by_name = at_home.into_iter().chain(tables.by_new_name.get(name).into_iter().flatten());
+        let (by_name, latest) = (by_name.max_by_key(recency).cloned(), latest.cloned());
+        drop(tables);
+
+        // A file that still has its old name too was linked, and the link is a copy like any other.
+        let is_still_there = |old: &Arc<Delivery>| {
+            let metadata =
+                pipeline.place_named(old.name()).and_then(|place| place.path.metadata().ok());
+            metadata.is_some_and(|metadata| Identity::of(&metadata) == identity)
+        };
+        latest.filter(|old| old.sent.records() > 0 && !is_still_there(old)).or(by_name)
+    }
+
+    /// The generation that the request `replay` started.
+    pub(crate) fn replay(&self, home: &str, replay: &str) -> Option<Arc<Delivery>> {
+        self.tables()
+            .by_home
+            .get(home)?
+            .iter()
+            .rfind(|each| each.replay.as_deref() == Some(replay))
+            .cloned()
+    }
+
+    pub(crate) fn next_generation(&self, home: &str) -> u32 {
+        self.tables()
+            .by_home
+            .get(home)
+            .and_then(|all| all.last())
+            .map_or(1, |last| last.generation + 1)
+    }
+
+    fn tables(&self) -> RwLockReadGuard<'_, Tables> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn unlist<K: Eq + std::hash::Hash>(
+    table: &mut HashMap<K, Vec<Arc<Delivery>>>,
+    key: Option<&K>,
+    old: &Arc<Delivery>,
+) {
+    if let Some(key) = key
+        && let Some(list) = table.get_mut(key)
+    {
+        list.retain(|each| !Arc::ptr_eq(each, old));
+        if list.is_empty() {
+            table.remove(key);
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! What has been sent of each file, and what that means when a file of the same name is seen again.
+
+mod content;
+mod digest;
+mod history;
+mod ledger;
+mod stamp;
+mod state;
+
+pub(crate) use content::HashedFile;
+pub(crate) use digest::Mark;
+pub(crate) use history::{Verdict, judge};
+pub use ledger::Ledger;
+pub(crate) use stamp::{Identity, Stamp};
+pub(crate) use state::Stage;
+pub use state::{Delivery, STATE_VERSION};

@@ -1,0 +1,115 @@
+//! What a pipeline needs of a folder or a broker.
+//!
+//! Each file's name belongs to one *lane*. A lane has one owner at a time, who alone reads its
+//! files and writes their progress, and one open transaction, which all of them share.
+
+use std::time::Duration;
+
+use arrow_array::RecordBatch;
+use twoport_encode::Lines;
+
+use crate::{Announcement, Delivery, Ledger};
+
+/// A lane's number: in Kafka, a partition.
+pub type LaneId = i32;
+/// An announcement's number within its lane: in Kafka, an offset.
+pub type Ticket = i64;
+
+/// Trouble with the output, which is never held against a file.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum OutputError {
+    /// May pass. The transaction is given up, and its work is done again from the stored progress.
+    #[error("{0}")]
+    Outage(String),
+    /// Needs a person. The run ends.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// What a [`Queue`] has to tell.
+#[derive(Debug)]
+pub enum QueueEvent {
+    /// A message of a lane that this copy now owns, in rising order of tickets. It may hold anything.
+    Received(LaneId, Ticket, Vec<u8>),
+    /// Another copy takes the lane over, with its unfinished announcements.
+    Revoked(LaneId),
+}
+
+/// The input port: deals announcements out among the copies of a pipeline.
+pub trait Queue: Send + Sync {
+    /// The lane that owns `name`.
+    fn lane_of(&self, name: &str) -> LaneId;
+
+    /// Adds each announcement to the lane of its `home`.
+    fn announce(&self, announcements: &[Announcement]) -> Result<(), OutputError>;
+
+    /// Waits up to `timeout` for news. One thread calls this all the time, also while lanes are paused.
+    fn poll(&self, timeout: Duration) -> Result<Vec<QueueEvent>, OutputError>;
+
+    /// Holds a lane's messages back, or lets them come again. A lane that is newly owned is not paused.
+    fn pause(&self, lane: LaneId, paused: bool);
+
+    /// Whether `poll` has handed out all that this copy's lanes hold. Called by the polling thread.
+    fn is_drained(&self) -> bool;
+}
+
+/// Where tuples and progress are committed.
+pub trait Output: Queue + 'static {
+    /// The committed progress. It is exact for an open lane's names, and may lag for others.
+    fn ledger(&self) -> &Ledger;
+
+    /// Shuts out any earlier writer of the lane, settles what it left open, and brings the ledger up to date.
+    fn open(&self, lane: LaneId) -> Result<Box<dyn Transaction>, OutputError>;
+
+    /// Whether records come as [`Payload::Batch`] and not as JSON.
+    fn takes_batches(&self) -> bool;
+
+    /// The most bytes that one JSON message of `port` may have.
+    fn message_limit(&self, port: Port) -> usize;
+}
+
+/// The three streams that leave a pipeline.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Port {
+    /// Parsed tuples.
+    Records,
+    /// Invalid tuples.
+    Invalid,
+    /// Metrics tuples.
+    Metrics,
+}
+
+impl Port {
+    /// Each, at the index of its discriminant.
+    pub const ALL: [Self; 3] = [Self::Records, Self::Invalid, Self::Metrics];
+
+    /// Its folder's name, and the end of its topic's.
+    pub fn name(self) -> &'static str {
+        ["records", "invalid", "metrics"][self as usize]
+    }
+}
+
+/// Encoded tuples of one file.
+#[derive(Debug)]
+pub enum Payload {
+    /// A message a line.
+    Json(Port, Lines),
+    /// Records with their `_source` column.
+    Batch(RecordBatch),
+}
+
+/// One lane's writer. After an error it is dropped, and the lane is opened anew: a commit that
+/// failed may still have happened, and only the output knows.
+pub trait Transaction: Send {
+    /// Tells which tickets were finished before the lane was opened.
+    fn finished(&self) -> Box<dyn Fn(Ticket) -> bool + Send>;
+
+    /// Adds tuples of the file `name`, to be kept in order.
+    fn write(&mut self, name: &str, payload: Payload) -> Result<(), OutputError>;
+
+    /// Adds the announcement to the lane of its `home`.
+    fn forward(&mut self, announcement: &Announcement) -> Result<(), OutputError>;
+
+    /// Makes all that was added visible, stores `progress` and finishes `tickets`: all of it or none.
+    fn commit(&mut self, progress: &[Delivery], tickets: &[Ticket]) -> Result<(), OutputError>;
+}

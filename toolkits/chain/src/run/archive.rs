@@ -1,0 +1,122 @@
+//! Moving a committed file out of its input, without overwriting anything or taking unread bytes along.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use crate::config::Place;
+use crate::delivery::{Delivery, Stage, Stamp};
+use crate::folder::{rename_new, sync_folder};
+
+#[derive(Debug)]
+pub(super) struct Move {
+    pub from: PathBuf,
+    pub to: PathBuf,
+    /// The file as it was read.
+    stamp: Stamp,
+}
+
+impl Move {
+    /// `None` if a file whose pass ended as `delivery` says stays at `place`.
+    pub fn after(delivery: &Delivery, place: &Place) -> Option<Self> {
+        let folder = match delivery.stage {
+            Stage::Done | Stage::Skipped => &place.input.archive,
+            Stage::Failed => &place.input.failed,
+            Stage::Reading | Stage::Following | Stage::Unwanted => &None,
+        };
+        let to = folder.as_ref()?.join(&place.within);
+        (to != place.path).then_some(Self { from: place.path.clone(), to, stamp: delivery.stamp? })
+    }
+
+    /// Does nothing if the file is gone, or is no longer what was read. It can be interrupted
+    /// anywhere and done again.
+    pub fn carry_out(&self) -> io::Result<()> {
+        if !self.is_as_read()? {
+            return Ok(());
+        }
+        let folder = self.to.parent().expect("a file lies in a folder");
+        fs::create_dir_all(folder)?;
+        match first_free(&self.to, |to| rename_new(&self.from, to)) {
+            // A rename changes the inode's change time, so that is left out here.
+            Ok(to) if fs::metadata(&to).is_ok_and(|moved| !self.has_same_content(&moved)) => {
+                // The file was replaced in the instant after the check. It has not been read.
+                first_free(&self.from, |back| rename_new(&to, back)).map(drop)
+            }
+            Ok(_) => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                self.copy_and_remove(folder)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn is_as_read(&self) -> io::Result<bool> {
+        match fs::metadata(&self.from) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            metadata => Ok(Stamp::of(&metadata?) == self.stamp),
+        }
+    }
+
+    fn has_same_content(&self, metadata: &Metadata) -> bool {
+        Stamp { changed: self.stamp.changed, ..Stamp::of(metadata) } == self.stamp
+    }
+
+    fn copy_and_remove(&self, folder: &Path) -> io::Result<()> {
+        // The name depends on the file alone, so a second try reuses what an interrupted one left.
+        let partial = folder.join(format!(
+            ".twoport-{}.part",
+            twoport_core::Origin::file_id_of(self.from.as_os_str().as_encoded_bytes(), 0)
+        ));
+        fs::copy(&self.from, &partial)?;
+        let copy = File::open(&partial)?;
+        copy.set_modified(fs::metadata(&self.from)?.modified()?)?;
+        copy.sync_all()?;
+        if !self.is_as_read()? {
+            return fs::remove_file(&partial);
+        }
+        first_free(&self.to, |to| match rename_new(&partial, to) {
+            // An interrupted move has put it there already.
+            Err(error)
+                if error.kind() == io::ErrorKind::AlreadyExists && are_equal(&partial, to)? =>
+            {
+                fs::remove_file(&partial)
+            }
+            result => result,
+        })?;
+        sync_folder(folder)?;
+        if self.is_as_read()? { fs::remove_file(&self.from) } else { Ok(()) }
+    }
+}
+
+/// Tries `a.csv`, `a.1.csv`, `a.2.csv` and so on until `put` finds one that does not exist.
+fn first_free(path: &Path, put: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
+    let mut candidate = path.to_owned();
+    for number in 1_u64.. {
+        match put(&candidate) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            result => {
+                result?;
+                break;
+            }
+        }
+        let mut extension = std::ffi::OsString::from(number.to_string());
+        extension.extend(path.extension().into_iter().flat_map(|own| [".".as_ref(), own]));
+        candidate = path.with_extension(extension);
+    }
+    Ok(candidate)
+}
+
+fn are_equal(one: &Path, other: &Path) -> io::Result<bool> {
+    let (mut one, mut other) =
+        (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+    loop {
+        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
+        let common = left.len().min(right.len());
+        if common == 0 || left[..common] != right[..common] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        one.consume(common);
+        other.consume(common);
+    }
+}

@@ -1,0 +1,103 @@
+//! Tuples as payloads that are sure to fit the output.
+
+use serde::Serialize;
+use twoport_core::{Invalid, Metrics, Parsed};
+use twoport_encode::{EncodeError, Lines, Provenance};
+
+use crate::{Output, Payload, Port};
+
+/// A metrics tuple, with what only a chain knows.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Closing {
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    /// The `fileId` of the generation before this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
+    /// How many of the file's records earlier passes had sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent_before: Option<u64>,
+    /// The file was still growing, so another tuple will follow.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub growing: bool,
+}
+
+impl Closing {
+    pub fn new(metrics: Metrics) -> Self {
+        Self { metrics, replaces: None, sent_before: None, growing: false }
+    }
+
+    /// Gives up the parts that have no bound before it would be refused.
+    pub fn payload(&mut self, output: &dyn Output) -> Payload {
+        let mut lines = Lines::of(self);
+        if lines.longest() > output.message_limit(Port::Metrics) {
+            self.metrics.detected = None;
+            self.metrics.messages = vec!["details were left out: they do not fit a message".into()];
+            self.metrics.error.iter_mut().for_each(|error| cut_to(&mut error.message, 200));
+            lines = Lines::of(self);
+        }
+        Payload::Json(Port::Metrics, lines)
+    }
+}
+
+/// The payloads for `parsed`, and how many of its records were too large and became invalid tuples.
+pub(super) fn records(
+    output: &dyn Output,
+    parsed: &Parsed,
+    provenance: Provenance,
+) -> Result<(Vec<Payload>, u64), EncodeError> {
+    if output.takes_batches() {
+        return Ok((vec![Payload::Batch(provenance.attach(parsed)?)], 0));
+    }
+    let (lines, limit) =
+        (twoport_encode::records(parsed, Some(provenance))?, output.message_limit(Port::Records));
+    if lines.as_bytes().len() <= limit || lines.longest() <= limit {
+        return Ok((vec![Payload::Json(Port::Records, lines)], 0));
+    }
+    let (mut fitting, mut payloads) = (Lines::default(), Vec::new());
+    for (line, &record) in lines.iter().zip(parsed.records.values()) {
+        if line.len() <= limit {
+            fitting.push(line);
+        } else {
+            let why = format!(
+                "the record has {} bytes as JSON, and the broker takes {limit}",
+                line.len()
+            );
+            payloads.push(invalid(
+                output,
+                Invalid::new("too_large", why, line),
+                record,
+                provenance,
+            ));
+        }
+    }
+    let too_large = payloads.len() as u64;
+    payloads.push(Payload::Json(Port::Records, fitting));
+    Ok((payloads, too_large))
+}
+
+/// Cuts `raw` until the message fits.
+pub(super) fn invalid(
+    output: &dyn Output,
+    mut invalid: Invalid,
+    record: u64,
+    provenance: Provenance,
+) -> Payload {
+    loop {
+        let lines = twoport_encode::invalid(&invalid, record, provenance);
+        if lines.longest() <= output.message_limit(Port::Invalid) || invalid.raw.is_empty() {
+            return Payload::Json(Port::Invalid, lines);
+        }
+        invalid.raw_length.get_or_insert(
+            invalid.raw_hex.as_ref().map_or(invalid.raw.len(), |hex| hex.len() / 2) as u64,
+        );
+        let half = invalid.raw.len() / 2;
+        cut_to(&mut invalid.raw, half);
+        invalid.raw_hex.iter_mut().for_each(|hex| hex.truncate(hex.len() / 4 * 2));
+    }
+}
+
+fn cut_to(text: &mut String, most: usize) {
+    text.truncate(text.floor_char_boundary(most));
+}

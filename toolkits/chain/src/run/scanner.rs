@@ -1,0 +1,264 @@
+//! Looks through the inputs, opening no file, and announces those that have something new.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use walkdir::WalkDir;
+
+use super::archive::Move;
+use super::dispatcher::{Event, Events};
+use super::{Shared, Until};
+use crate::config::{Order, Place};
+use crate::delivery::{Identity, Stage, Stamp};
+use crate::{Announcement, OutputError};
+
+/// The least time between the two looks that a file must come through unchanged.
+const SECOND_LOOK: Duration = Duration::from_millis(50);
+/// The scanner rests at least this many times as long as it has worked.
+const REST: u32 = 9;
+/// A file that is still not finished after this long is announced again, and then ever more rarely.
+const FIRST_REMINDER: Duration = Duration::from_secs(60);
+
+/// Scans until the run stops or, for [`Until::Done`], until the first scan's files are finished.
+pub(super) fn scan(shared: &Shared, end: Until, events: &Events, wakes: &Receiver<()>) {
+    let mut scanner = Scanner {
+        shared,
+        once: end == Until::Done,
+        scans: 0,
+        watched: HashMap::new(),
+        warned: HashSet::new(),
+    };
+    while end != Until::Drained {
+        let started = Instant::now();
+        let due = match scanner.scan() {
+            Ok(due) => due,
+            Err(OutputError::Outage(why)) => {
+                tracing::warn!("{why}");
+                None
+            }
+            Err(refused) => return events.send(Event::Fatal(refused)),
+        };
+        if scanner.once && scanner.watched.values().all(|watch| watch.is_served) {
+            break;
+        }
+        let interval = shared.pipeline.scan_interval.max(started.elapsed() * REST).max(SECOND_LOOK);
+        let interval = due.map_or(interval, |due| due.clamp(SECOND_LOOK, interval));
+        if wakes.recv_timeout(interval) == Err(RecvTimeoutError::Disconnected) {
+            return;
+        }
+        wakes.try_iter().for_each(drop);
+    }
+    events.send(Event::Scanned);
+}
+
+/// A file that is not finished.
+struct Watch {
+    stamp: Stamp,
+    /// When it was first seen with this stamp.
+    since: Instant,
+    first_size: u64,
+    /// Whether it was announced as settled, when to say it again, and how long the wait was.
+    announced: Option<(bool, Instant, Duration)>,
+    /// A run that ends need not wait for it.
+    is_served: bool,
+}
+
+struct Scanner<'a> {
+    shared: &'a Shared,
+    once: bool,
+    scans: u64,
+    watched: HashMap<String, Watch>,
+    warned: HashSet<PathBuf>,
+}
+
+/// What one scan gathers.
+#[derive(Default)]
+struct Round {
+    watched: HashMap<String, Watch>,
+    /// Each with its modification time and its name.
+    announcements: Vec<(i64, String, Announcement)>,
+    /// How long until some file will have settled.
+    due: Option<Duration>,
+    /// The homes of the unfinished deliveries whose files are still there.
+    present: HashSet<String>,
+}
+
+impl Scanner<'_> {
+    fn scan(&mut self) -> Result<Option<Duration>, OutputError> {
+        let Shared { pipeline, output, .. } = self.shared;
+        let mut round = Round::default();
+        for input in pipeline.inputs.iter().filter(|input| input.scan) {
+            let is_wanted = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0
+                    || !(is_hidden(entry.file_name(), entry.file_type().is_dir())
+                        || pipeline.is_own(entry.path()))
+            };
+            for entry in WalkDir::new(&input.root)
+                .into_iter()
+                .filter_entry(is_wanted)
+                .take_while(|_| !self.shared.is_stopping())
+            {
+                match entry {
+                    Ok(entry) if entry.file_type().is_dir() => {}
+                    Ok(entry) => {
+                        let place = pipeline
+                            .place_in_inputs(entry.path())
+                            .filter(|place| std::sync::Arc::ptr_eq(&place.input, input));
+                        let metadata =
+                            entry.path().metadata().or_else(|_| entry.path().symlink_metadata());
+                        match (place, metadata) {
+                            (Some(place), Ok(metadata)) if metadata.is_dir() => {
+                                self.warn(place.path, "links to folders are not followed")
+                            }
+                            (Some(place), Ok(metadata)) => {
+                                self.look_at(place, &metadata, &mut round)
+                            }
+                            _ => {}
+                        }
+                    }
+                    Err(error) => self
+                        .warn(error.path().unwrap_or(&input.root).to_owned(), &error.to_string()),
+                }
+            }
+        }
+
+        round.announcements.sort_unstable_by(|a, b| match pipeline.order {
+            Order::Modified => (a.0, &a.1).cmp(&(b.0, &b.1)),
+            Order::Name => a.1.cmp(&b.1),
+        });
+        let (names, mut announcements): (Vec<_>, Vec<_>) =
+            round.announcements.into_iter().map(|(_, name, each)| (name, each)).unzip();
+        if self.scans == 0 {
+            announcements.extend(self.vanished(&round.present));
+        }
+        (self.watched, self.scans) = (round.watched, self.scans + 1);
+        output.announce(&announcements).inspect_err(|_| {
+            for name in names {
+                self.watched
+                    .entry(name)
+                    .and_modify(|watch| (watch.announced, watch.is_served) = (None, false));
+            }
+        })?;
+        Ok(round.due)
+    }
+
+    fn look_at(&mut self, place: Place, metadata: &Metadata, round: &mut Round) {
+        let Shared { pipeline, output, .. } = self.shared;
+        let (stamp, identity) = (Stamp::of(metadata), Identity::of(metadata));
+        let before = output.ledger().find(pipeline, &place.name, identity);
+        let home = before.as_ref().map_or(&place.name, |before| &before.home);
+        // A rotated log is read to its end even if its new name does not pass the filter.
+        let is_renamed = before
+            .as_ref()
+            .is_some_and(|before| *home != place.name && before.identity == identity);
+        if !is_renamed && !place.passes_filter() {
+            return;
+        }
+        let has_parser = pipeline.parser_for(&place, home).is_some();
+        let closed =
+            before.as_ref().filter(|before| before.is_closed_for(&place.name, stamp, has_parser));
+        if closed.is_some_and(|closed| Move::after(closed, &place).is_none()) {
+            return;
+        }
+        round.present.extend(
+            before.iter().filter(|before| !before.is_closed()).map(|before| before.home.clone()),
+        );
+
+        let now = Instant::now();
+        let fresh =
+            |first_size| Watch { stamp, since: now, first_size, announced: None, is_served: false };
+        let mut watch = match self.watched.remove(&place.name) {
+            Some(watch) if watch.stamp == stamp => watch,
+            Some(watch) => fresh(watch.first_size),
+            None if self.once && self.scans > 0 => return,
+            None => fresh(stamp.size),
+        };
+        // By its own times, or by our watching it where the clocks disagree.
+        let unchanged = now - watch.since;
+        let left = place
+            .input
+            .settle
+            .saturating_sub(stamp.age().max(unchanged))
+            .max(SECOND_LOOK.saturating_sub(unchanged));
+        let settled = left.is_zero();
+        if !settled {
+            round.due = Some(round.due.map_or(left, |due| due.min(left)));
+        }
+
+        let is_growing = place.input.follow && stamp.age() < place.input.settle;
+        let wait = match watch.announced {
+            _ if !(settled || is_growing) => None,
+            Some((was_settled, at, wait)) if was_settled == settled => {
+                (now >= at).then_some(2 * wait)
+            }
+            _ => Some(FIRST_REMINDER),
+        };
+        if let Some(wait) = wait {
+            watch.announced = Some((settled, now + wait, wait));
+            let announcement =
+                Announcement { settled: settled.then_some(stamp), ..scanned(&place, home) };
+            round.announcements.push((stamp.modified, place.name.clone(), announcement));
+        }
+        // A followed file that is still growing has been served once it is read as far as it first went.
+        let is_followed = !settled
+            && stamp.size > watch.first_size
+            && before.as_ref().is_some_and(|before| {
+                before.stage == Stage::Following
+                    && before.stamp.is_some_and(|read| read.size >= watch.first_size)
+            });
+        watch.is_served = is_followed || (closed.is_some() && watch.announced.is_some());
+        round.watched.insert(place.name, watch);
+    }
+
+    /// Files that went away in the middle of a pass. A chain closes each with a failure.
+    fn vanished(&self, present: &HashSet<String>) -> Vec<Announcement> {
+        let Shared { pipeline, output, .. } = self.shared;
+        let unfinished = output
+            .ledger()
+            .being_read()
+            .into_iter()
+            .filter(|delivery| !present.contains(&delivery.home));
+        let gone = unfinished.filter_map(|delivery| {
+            let place =
+                pipeline.place_named(delivery.name()).filter(|place| !place.path.exists())?;
+            delivery.replay.is_none().then(|| scanned(&place, &delivery.home))
+        });
+        gone.collect()
+    }
+
+    fn warn(&mut self, path: PathBuf, why: &str) {
+        if !self.warned.contains(&path) {
+            tracing::warn!("{path:?} is not scanned: {why}");
+            self.warned.insert(path);
+        }
+    }
+}
+
+fn scanned(place: &Place, home: &str) -> Announcement {
+    Announcement {
+        path: place.portable_path(),
+        home: home.to_owned(),
+        scanned: true,
+        ..Announcement::default()
+    }
+}
+
+/// Dot-files, and the names that programs give to what they have not finished writing.
+fn is_hidden(name: &OsStr, is_folder: bool) -> bool {
+    let name = name.as_encoded_bytes();
+    let ends_with = |suffix: &str| {
+        name.len() >= suffix.len()
+            && name[name.len() - suffix.len()..].eq_ignore_ascii_case(suffix.as_bytes())
+    };
+    name.starts_with(b".")
+        || [".tmp", ".part"].into_iter().any(ends_with)
+        || !is_folder
+            && (name.starts_with(b"~$")
+                || [".temp", ".partial", ".filepart", ".crdownload", "~"]
+                    .into_iter()
+                    .any(ends_with))
+}
