@@ -1,0 +1,165 @@
+//! What all of a pipeline's librdkafka clients share: settings, and the meaning of errors.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rdkafka::config::FromClientConfigAndContext;
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::{ClientConfig, ClientContext};
+use twoport_chain::{OutputError, Pipeline};
+
+/// How long a request may take before it counts as an outage.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The promise of exactly once rests on these, so a pipeline cannot set them.
+const FIXED: [&str; 14] = [
+    "acks",
+    "request.required.acks",
+    "allow.auto.create.topics",
+    "auto.offset.reset",
+    "bootstrap.servers",
+    "metadata.broker.list",
+    "enable.auto.commit",
+    "auto.commit.enable",
+    "enable.idempotence",
+    "enable.partition.eof",
+    "group.id",
+    "group.protocol",
+    "isolation.level",
+    "transactional.id",
+];
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub brokers: String,
+    /// The consumer group.
+    pub name: String,
+    users: Vec<(String, String)>,
+}
+
+impl Settings {
+    pub fn new(pipeline: &Pipeline) -> Result<Self, OutputError> {
+        let refuse = |why: String| Err(OutputError::Refused(why));
+        let Some(brokers) =
+            pipeline.output.brokers.clone().filter(|brokers| !brokers.trim().is_empty())
+        else {
+            return refuse("the pipeline names no `brokers`".into());
+        };
+        let mut users = Vec::new();
+        for (key, value) in &pipeline.output.kafka {
+            if FIXED.contains(&key.as_str()) {
+                return refuse(format!(
+                    "output.kafka: `{key}` is set by Twoport, and cannot be changed"
+                ));
+            } else if value.is_object() {
+                return refuse(format!(
+                    "output.kafka: put keys with dots in quotes, as in \"{key}.…\" = …"
+                ));
+            }
+            users.push((
+                key.clone(),
+                value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+            ));
+        }
+        Ok(Self { brokers, name: pipeline.name.clone(), users })
+    }
+
+    pub fn user(&self, key: &str) -> Option<&str> {
+        self.users.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// A client with the settings `ours`, except where the pipeline has its own.
+    pub fn create<C: ClientContext, T: FromClientConfigAndContext<C>>(
+        &self,
+        ours: &[(&str, &str)],
+        context: C,
+    ) -> Result<T, OutputError> {
+        let mut config = ClientConfig::new();
+        let common = [
+            ("bootstrap.servers", self.brokers.as_str()),
+            ("client.id", "twoport"),
+            // A topic that the broker made up would have the wrong settings: state would expire.
+            ("allow.auto.create.topics", "false"),
+            ("reconnect.backoff.max.ms", "1000"),
+            ("retry.backoff.ms", "20"),
+            ("socket.nagle.disable", "true"),
+        ];
+        let users = self.users.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        for (key, value) in common.into_iter().chain(ours.iter().copied()).chain(users) {
+            config.set(key, value);
+        }
+        config.create_with_context(context).map_err(|error| {
+            OutputError::Refused(match error {
+                // Without the value, which may be a password.
+                KafkaError::ClientConfig(_, why, key, _) => format!("output.kafka: `{key}`: {why}"),
+                other => format!("output.kafka: {other}"),
+            })
+        })
+    }
+
+    /// A consumer of committed messages that commits nothing by itself.
+    pub fn consumer<C: ConsumerContext>(
+        &self,
+        more: &[(&str, &str)],
+        context: C,
+    ) -> Result<rdkafka::consumer::BaseConsumer<C>, OutputError> {
+        let ours = [
+            ("group.id", self.name.as_str()),
+            ("isolation.level", "read_committed"),
+            ("enable.auto.commit", "false"),
+            ("auto.offset.reset", "earliest"),
+            ("fetch.wait.max.ms", "100"),
+            ("fetch.queue.backoff.ms", "10"),
+            ("fetch.error.backoff.ms", "100"),
+            ("queued.max.messages.kbytes", "8192"),
+        ];
+        self.create(&[&ours, more].concat(), context)
+    }
+}
+
+/// Keeps the last thing that went wrong in the background, which often says more than a timeout does.
+#[derive(Default)]
+pub(crate) struct LastError(Mutex<Option<String>>);
+
+impl LastError {
+    pub fn take(&self) -> Option<String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+impl ClientContext for LastError {
+    fn error(&self, error: KafkaError, reason: &str) {
+        if error.rdkafka_error_code() != Some(Code::AllBrokersDown) {
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason.to_owned());
+        }
+    }
+}
+
+impl ConsumerContext for LastError {}
+
+/// Sorts `error`, which happened on trying to `action`, by whether trying again can help.
+pub(crate) fn classify(action: &str, error: &KafkaError) -> OutputError {
+    let (code, detail) = match error {
+        KafkaError::Transaction(error) => (Some(error.code()), error.string()),
+        KafkaError::AdminOp(code) => (Some(*code), code.to_string()),
+        error => (error.rdkafka_error_code(), error.to_string()),
+    };
+    let message = format!("Kafka: cannot {action}: {detail}");
+    match code {
+        Some(
+            Code::Authentication
+            | Code::SaslAuthenticationFailed
+            | Code::ClusterAuthorizationFailed
+            | Code::GroupAuthorizationFailed
+            | Code::TopicAuthorizationFailed
+            | Code::TransactionalIdAuthorizationFailed
+            | Code::InconsistentGroupProtocol
+            | Code::InvalidRecord
+            | Code::InvalidSessionTimeout
+            | Code::InvalidTransactionTimeout
+            | Code::UnsupportedVersion,
+        ) => OutputError::Refused(message),
+        _ => OutputError::Outage(message),
+    }
+}

@@ -1,0 +1,95 @@
+//! Questions to the brokers that need no group.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::{Offset, TopicPartitionList};
+use twoport_chain::OutputError;
+
+use crate::client::{LastError, Settings, TIMEOUT, classify};
+
+/// How long a broker has to give its first answer.
+const FIRST_ANSWER: Duration = Duration::from_secs(5);
+
+pub(crate) struct Cluster {
+    /// Not read-committed: that would see a partition end where its oldest open transaction begins.
+    client: BaseConsumer<LastError>,
+    brokers: String,
+}
+
+impl Cluster {
+    pub fn new(settings: &Settings) -> Result<Self, OutputError> {
+        let client =
+            settings.create(&[("isolation.level", "read_uncommitted")], LastError::default())?;
+        Ok(Self { client, brokers: settings.brokers.clone() })
+    }
+
+    /// How many partitions `topic` has, or `None` if it does not exist yet.
+    pub fn partitions(&self, topic: &str) -> Result<Option<i32>, OutputError> {
+        let metadata = self.client.fetch_metadata(Some(topic), FIRST_ANSWER).map_err(|error| {
+            while self.client.poll(Duration::ZERO).is_some() {}
+            let why = self.client.context().take().unwrap_or_else(|| error.to_string());
+            OutputError::Outage(format!(
+                "no Kafka broker answers at {}; check `brokers`, and that Kafka is running ({why})",
+                self.brokers
+            ))
+        })?;
+        let Some(found) = metadata.topics().first() else { return Ok(None) };
+        match found.error().map(Code::from) {
+            None => Ok(Some(found.partitions().len() as i32).filter(|&count| count > 0)),
+            Some(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => Ok(None),
+            Some(code) => Err(classify(
+                &format!("look up the topic {topic}"),
+                &KafkaError::MetadataFetch(code),
+            )),
+        }
+    }
+
+    /// Where each of `partitions` ends, open transactions and their markers included. Empty ones are left out.
+    pub fn ends(
+        &self,
+        topic: &str,
+        partitions: impl IntoIterator<Item = i32>,
+    ) -> Result<HashMap<i32, i64>, OutputError> {
+        let mut ends = HashMap::new();
+        for partition in partitions {
+            let marks = self.client.fetch_watermarks(topic, partition, TIMEOUT);
+            let (start, end) =
+                marks.map_err(|error| classify(&format!("find the end of {topic}"), &error))?;
+            ends.extend((start < end).then_some((partition, end)));
+        }
+        Ok(ends)
+    }
+
+    /// Whether the consumer group `name` is known to have no members.
+    pub fn is_group_empty(&self, name: &str) -> bool {
+        let groups = self.client.fetch_group_list(Some(name), TIMEOUT);
+        groups.is_ok_and(|list| {
+            list.groups().iter().all(|group| matches!(group.state(), "Empty" | "Dead"))
+        })
+    }
+}
+
+/// Takes the partitions that `offsets` have reached the end of out of `ends`.
+pub(crate) fn remove_reached(ends: &mut HashMap<i32, i64>, offsets: &TopicPartitionList) {
+    for each in offsets.elements() {
+        if matches!((each.offset(), ends.get(&each.partition())), (Offset::Offset(at), Some(&end)) if at >= end)
+        {
+            ends.remove(&each.partition());
+        }
+    }
+}
+
+/// Makes `consumer` read all `partitions` of `topic` from their beginning, outside any group.
+pub(crate) fn assign_all<C: ConsumerContext>(
+    consumer: &BaseConsumer<C>,
+    topic: &str,
+    partitions: i32,
+) -> Result<(), OutputError> {
+    let mut list = TopicPartitionList::new();
+    list.add_partition_range(topic, 0, partitions - 1);
+    let assigned = list.set_all_offsets(Offset::Beginning).and_then(|()| consumer.assign(&list));
+    assigned.map_err(|error| classify(&format!("read {topic}"), &error))
+}

@@ -1,0 +1,32 @@
+//! Twoport on Kafka: the transactional [`KafkaOutput`], and a [`PortReader`] for what it wrote.
+//!
+//! A consumer group on `<name>.files` deals the files out. The owner of partition N alone writes
+//! partition N of `<name>.state`, under the transactional id `<name>-N`, so taking a partition over
+//! shuts out whoever had it before, however long they have been asleep.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//! use twoport_chain::{Pipeline, Run, Until};
+//! use twoport_kafka::KafkaOutput;
+//!
+//! # async fn example(mut pipeline: Pipeline) -> Result<(), Box<dyn std::error::Error>> {
+//! pipeline.output.brokers = Some("localhost:9092".into());
+//! let output = Arc::new(KafkaOutput::connect(&pipeline)?);
+//! Run::new(pipeline, output).until(Until::Stopped, std::future::pending()).await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod client;
+mod cluster;
+mod group;
+mod offsets;
+mod output;
+mod producer;
+mod reader;
+mod state;
+mod topics;
+mod transaction;
+
+pub use output::KafkaOutput;
+pub use reader::PortReader;

@@ -1,0 +1,142 @@
+//! A pipeline's queue and output on one Kafka cluster.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use twoport_chain::{
+    Announcement, LaneId, Ledger, Output, OutputError, Pipeline, Port, Queue, QueueEvent,
+    Transaction,
+};
+
+use crate::client::{Settings, classify};
+use crate::cluster::Cluster;
+use crate::group::Group;
+use crate::producer::Producer;
+use crate::state::State;
+use crate::topics::{Limits, Topics};
+use crate::transaction::KafkaTransaction;
+
+/// What the lanes share.
+pub(crate) struct Connection {
+    pub settings: Settings,
+    pub topics: Topics,
+    pub group: Group,
+    pub state: Arc<State>,
+    /// How many partitions of the input topic are homes.
+    pub lanes: i32,
+    limits: Mutex<Limits>,
+}
+
+impl Connection {
+    pub fn limits(&self) -> Limits {
+        *self.limits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For when the broker has refused a message that fitted `believed`. Trying the same again would
+    /// abort the transaction for ever.
+    pub fn correct_limits(&self, believed: Limits) -> Result<(), OutputError> {
+        let now = self.topics.check(&self.settings)?;
+        *self.limits.lock().unwrap_or_else(PoisonError::into_inner) = now;
+        if now == believed {
+            let advice = "raise the topics' max.message.bytes, or set \"message.max.bytes\" in output.kafka to it";
+            return Err(OutputError::Refused(format!(
+                "Kafka refuses a message as too large; {advice}"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The partition that Java's clients choose for the key `name`.
+pub(crate) fn partition_of(name: &str, partitions: i32) -> i32 {
+    (murmur2::murmur2(name.as_bytes(), murmur2::KAFKA_SEED) & 0x7fff_ffff) as i32 % partitions
+}
+
+/// Commits tuples, progress and input offsets in Kafka transactions.
+pub struct KafkaOutput {
+    connection: Arc<Connection>,
+    cluster: Cluster,
+    /// Not transactional: an announcement that is repeated does no harm.
+    announcer: Producer,
+}
+
+impl KafkaOutput {
+    /// Reaches the pipeline's `brokers`, creates the topics that are missing and reads the stored
+    /// progress. It blocks, and fails within seconds if no broker answers.
+    pub fn connect(pipeline: &Pipeline) -> Result<Self, OutputError> {
+        let settings = Settings::new(pipeline)?;
+        let cluster = Cluster::new(&settings)?;
+        let topics = Topics::prepare(pipeline, &settings, &cluster)?;
+        let group = Group::new(&settings, &topics.files.name)?;
+        let limits = topics.check(&settings)?;
+        let announcer = Producer::new(
+            &settings,
+            limits,
+            &[("message.timeout.ms", "10000"), ("max.in.flight", "1")],
+        )?;
+        let state = State::follow(&settings, &topics.state)?;
+
+        let available = topics.files.partitions.min(topics.state.partitions);
+        let lanes = state.lanes().unwrap_or(available);
+        if lanes > available {
+            let (files, state) = (&topics.files.name, &topics.state.name);
+            return Err(OutputError::Refused(format!(
+                "progress is stored in {lanes} partitions, so {files} and {state} need that many"
+            )));
+        }
+        let connection =
+            Connection { settings, topics, group, state, lanes, limits: limits.into() };
+        Ok(Self { connection: connection.into(), cluster, announcer })
+    }
+
+    /// Whether no copy of the pipeline is running, as far as the broker will say.
+    pub fn is_unattended(&self) -> bool {
+        self.cluster.is_group_empty(&self.connection.settings.name)
+    }
+}
+
+impl Queue for KafkaOutput {
+    fn lane_of(&self, name: &str) -> LaneId {
+        partition_of(name, self.connection.lanes)
+    }
+
+    fn announce(&self, announcements: &[Announcement]) -> Result<(), OutputError> {
+        let topic = &self.connection.topics.files.name;
+        let send = |each: &Announcement| {
+            self.announcer.send(topic, self.lane_of(&each.home), Some(&each.home), &each.to_json())
+        };
+        let sent = announcements.iter().try_for_each(send).and_then(|()| self.announcer.drain());
+        sent.map_err(|error| classify(&format!("announce files in {topic}"), &error))
+    }
+
+    fn poll(&self, timeout: Duration) -> Result<Vec<QueueEvent>, OutputError> {
+        self.connection.state.check()?;
+        self.connection.group.poll(timeout)
+    }
+
+    fn pause(&self, lane: LaneId, paused: bool) {
+        self.connection.group.pause(lane, paused);
+    }
+
+    fn is_drained(&self) -> bool {
+        self.connection.group.is_drained(&self.cluster)
+    }
+}
+
+impl Output for KafkaOutput {
+    fn ledger(&self) -> &Ledger {
+        &self.connection.state.ledger
+    }
+
+    fn open(&self, lane: LaneId) -> Result<Box<dyn Transaction>, OutputError> {
+        Ok(Box::new(KafkaTransaction::open(self.connection.clone(), lane)?))
+    }
+
+    fn takes_batches(&self) -> bool {
+        false
+    }
+
+    fn message_limit(&self, port: Port) -> usize {
+        self.connection.limits().message(port)
+    }
+}

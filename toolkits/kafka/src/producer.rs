@@ -1,0 +1,93 @@
+//! A producer that checks every send, and does not sleep longer than it has to.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rdkafka::ClientContext;
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
+use twoport_chain::OutputError;
+
+use crate::client::Settings;
+use crate::topics::Limits;
+
+/// rdkafka's own flush polls for a tenth of a second at a time.
+const SHORT_POLL: Duration = Duration::from_millis(1);
+const QUEUE_BYTES: usize = 16 << 20;
+
+/// Keeps the first message that did not arrive.
+#[derive(Default)]
+pub(crate) struct FirstLoss(Mutex<Option<KafkaError>>);
+
+impl ClientContext for FirstLoss {}
+
+impl ProducerContext for FirstLoss {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, _)) = result {
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .get_or_insert_with(|| error.clone());
+        }
+    }
+}
+
+pub(crate) struct Producer(pub BaseProducer<FirstLoss>);
+
+impl Producer {
+    pub fn new(
+        settings: &Settings,
+        limits: Limits,
+        more: &[(&str, &str)],
+    ) -> Result<Self, OutputError> {
+        let [batch, largest, queue] =
+            [limits.batch(), limits.largest(), QUEUE_BYTES.max(2 * limits.largest()) >> 10]
+                .map(|size| size.to_string());
+        let ours = [
+            ("compression.type", "lz4"),
+            ("delivery.report.only.error", "true"),
+            ("batch.size", &batch),
+            ("message.max.bytes", &largest),
+            ("queue.buffering.max.kbytes", &queue),
+        ];
+        settings.create(&[&ours, more].concat(), FirstLoss::default()).map(Self)
+    }
+
+    /// Waits while the client's queue is full. Every message has a timeout, so that ends.
+    pub fn send(
+        &self,
+        topic: &str,
+        partition: i32,
+        key: Option<&str>,
+        value: &[u8],
+    ) -> KafkaResult<()> {
+        let mut record =
+            BaseRecord { key, ..BaseRecord::to(topic).partition(partition).payload(value) };
+        loop {
+            match self.0.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(Code::QueueFull), returned)) => {
+                    record = returned
+                }
+                // Once one message is lost, a transaction takes no more. That loss is the better explanation.
+                Err((error, _)) => return self.poll().and(Err(error)),
+            }
+            self.poll()?;
+        }
+    }
+
+    /// Returns when the broker has every message, or at the first that it will not get.
+    pub fn drain(&self) -> KafkaResult<()> {
+        while self.0.in_flight_count() > 0 {
+            self.poll()?;
+        }
+        Ok(())
+    }
+
+    fn poll(&self) -> KafkaResult<()> {
+        self.0.poll(SHORT_POLL);
+        self.0.context().0.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
+    }
+}

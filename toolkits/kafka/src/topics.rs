@@ -1,0 +1,182 @@
+//! A pipeline's five topics: created if they are missing, and checked as far as rights allow.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use futures::executor::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::error::RDKafkaErrorCode as Code;
+use twoport_chain::{OutputError, Pipeline, Port};
+
+use crate::client::{LastError, Settings, TIMEOUT, classify};
+use crate::cluster::Cluster;
+
+/// Taken for a topic whose settings cannot be read. It is a little under Kafka's default.
+const USUAL_MESSAGE_LIMIT: usize = 1_000_000;
+const LARGEST_MESSAGE_LIMIT: usize = 64 << 20;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Topic {
+    pub name: String,
+    pub partitions: i32,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Topics {
+    /// In the order of [`Port::ALL`].
+    pub ports: [Topic; 3],
+    pub files: Topic,
+    pub state: Topic,
+}
+
+/// The most bytes that each topic takes in one batch, in the order of [`Topics::all`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Limits([usize; 5]);
+
+impl Limits {
+    /// Leaves room for the batch's header and the compressor's frames.
+    pub fn message(self, port: Port) -> usize {
+        with_margin(self.0[port as usize])
+    }
+
+    pub fn batch(self) -> usize {
+        with_margin(self.0.into_iter().fold(USUAL_MESSAGE_LIMIT, usize::min))
+    }
+
+    pub fn largest(self) -> usize {
+        self.0.into_iter().fold(USUAL_MESSAGE_LIMIT, usize::max)
+    }
+}
+
+fn with_margin(limit: usize) -> usize {
+    limit.saturating_sub(256 + limit / 1000).max(1)
+}
+
+pub(crate) fn name(pipeline: &str, suffix: &str) -> String {
+    format!("{pipeline}.{suffix}")
+}
+
+impl Topics {
+    pub fn prepare(
+        pipeline: &Pipeline,
+        settings: &Settings,
+        cluster: &Cluster,
+    ) -> Result<Self, OutputError> {
+        let [records, invalid, metrics] = Port::ALL.map(Port::name);
+        let names = [records, invalid, metrics, "files", "state"]
+            .map(|suffix| name(&pipeline.name, suffix));
+        let look =
+            || names.iter().map(|name| cluster.partitions(name)).collect::<Result<Vec<_>, _>>();
+        let mut counts = look()?;
+        if counts.contains(&None) {
+            // The input and state topics are partitioned alike.
+            let lanes = counts[3].or(counts[4]);
+            let missing =
+                names.iter().zip(&counts).enumerate().filter(|(_, (_, count))| count.is_none());
+            let missing = missing.map(|(index, (name, _))| {
+                let partitions =
+                    lanes.filter(|_| index >= 3).unwrap_or(pipeline.output.partitions.get().into());
+                let replication =
+                    pipeline.output.replication.map_or(-1, |factor| factor.get().into());
+                let policy = if index == 4 { "compact" } else { "delete" };
+                NewTopic::new(name, partitions, TopicReplication::Fixed(replication))
+                    .set("cleanup.policy", policy)
+            });
+            create(settings, &missing.collect::<Vec<_>>())?;
+        }
+        let started = Instant::now();
+        while counts.contains(&None) {
+            if started.elapsed() > TIMEOUT {
+                return Err(OutputError::Outage(format!(
+                    "Kafka: the topics {}.* were created, but have not appeared",
+                    pipeline.name
+                )));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+            counts = look()?;
+        }
+        let topic = |index: usize| Topic {
+            name: names[index].clone(),
+            partitions: counts[index].unwrap_or_default(),
+        };
+        Ok(Self { ports: [0, 1, 2].map(topic), files: topic(3), state: topic(4) })
+    }
+
+    fn all(&self) -> [&Topic; 5] {
+        let [records, invalid, metrics] = &self.ports;
+        [records, invalid, metrics, &self.files, &self.state]
+    }
+
+    /// Reads the topics' size limits, and refuses a state topic that forgets. Settings that this
+    /// user may not read are taken to be sound.
+    pub fn check(&self, settings: &Settings) -> Result<Limits, OutputError> {
+        let configs = self.describe(settings)?;
+        let setting = |topic: &Topic, key: &str| configs.get(&(topic.name.clone(), key.to_owned()));
+        if let Some(policy) =
+            setting(&self.state, "cleanup.policy").filter(|policy| *policy != "compact")
+        {
+            return Err(OutputError::Refused(format!(
+                "the topic {} has cleanup.policy={policy}, so progress would expire and files be sent twice; set it to compact",
+                self.state.name
+            )));
+        }
+        let users = settings.user("message.max.bytes").and_then(|limit| limit.parse().ok());
+        Ok(Limits(self.all().map(|topic| {
+            let brokers = setting(topic, "max.message.bytes").and_then(|limit| limit.parse().ok());
+            brokers
+                .into_iter()
+                .chain(users)
+                .min()
+                .unwrap_or(USUAL_MESSAGE_LIMIT)
+                .min(LARGEST_MESSAGE_LIMIT)
+        })))
+    }
+
+    fn describe(
+        &self,
+        settings: &Settings,
+    ) -> Result<HashMap<(String, String), String>, OutputError> {
+        let admin: AdminClient<_> = settings.create(&[], LastError::default())?;
+        let asked = self.all().map(|topic| ResourceSpecifier::Topic(&topic.name));
+        let options = AdminOptions::new().request_timeout(Some(TIMEOUT / 2));
+        let answers = block_on(admin.describe_configs(&asked, &options)).unwrap_or_default();
+        discard(admin);
+        let mut configs = HashMap::new();
+        for resource in answers.into_iter().flatten() {
+            if let rdkafka::admin::OwnedResourceSpecifier::Topic(topic) = resource.specifier {
+                configs.extend(
+                    resource
+                        .entries
+                        .into_iter()
+                        .filter_map(|entry| Some(((topic.clone(), entry.name), entry.value?))),
+                );
+            }
+        }
+        Ok(configs)
+    }
+}
+
+fn create(settings: &Settings, topics: &[NewTopic]) -> Result<(), OutputError> {
+    let admin: AdminClient<_> = settings.create(&[], LastError::default())?;
+    let options =
+        AdminOptions::new().request_timeout(Some(TIMEOUT)).operation_timeout(Some(TIMEOUT));
+    let results = block_on(admin.create_topics(topics, &options))
+        .map_err(|error| classify("create the topics", &error))?;
+    discard(admin);
+    // Another copy may have been quicker.
+    match results
+        .into_iter()
+        .filter_map(Result::err)
+        .find(|(_, code)| *code != Code::TopicAlreadyExists)
+    {
+        Some((topic, code)) => Err(OutputError::Refused(format!(
+            "the topic {topic} is missing, and cannot be created: {code}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Dropping an admin client waits for its thread's next poll, a tenth of a second away.
+fn discard(admin: AdminClient<LastError>) {
+    std::thread::spawn(|| drop(admin));
+}
