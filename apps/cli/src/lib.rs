@@ -1,0 +1,46 @@
+//! Twoport's command line, for any registry of readers.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     let mut registry = twoport::Registry::default();
+//!     twoport::standard_toolkit(&mut registry);
+//!     twoport_cli::main(&registry)
+//! }
+//! ```
+
+mod args;
+mod console;
+mod consume;
+mod exit;
+mod read;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use twoport::Registry;
+
+use crate::args::{Args, Command};
+use crate::console::Console;
+
+/// Runs the command that the process was called with.
+pub fn main(registry: &Registry) -> ExitCode {
+    let args = Args::parse();
+    let console = Console::start(args.verbose);
+    let outcome = match args.command {
+        Command::Read(args) => block_on(read::read(args, registry, &console)),
+        Command::Run(args) => block_on(run::run(args, registry, &console)),
+        Command::Replay(args) => block_on(run::replay(args, registry, &console)),
+        Command::Consume(args) => consume::consume(&args, registry),
+    };
+    exit::code(outcome, &console)
+}
+
+/// All heavy work is on blocking threads, so one thread serves the rest.
+fn block_on(command: impl Future<Output = exit::Outcome>) -> exit::Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A reader that is blocked must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,103 @@
+//! `twoport read`.
+
+mod parsers;
+mod printer;
+mod progress;
+mod report;
+mod table;
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use futures::{StreamExt, stream};
+use twoport::chain::Parser;
+use twoport::{Data, FileInfo, ReaderOperator, Registry, Tuple};
+
+use self::parsers::Parsers;
+use self::printer::{Printer, Style};
+use self::report::Report;
+use crate::args::{ReadArgs, ReadFormat};
+use crate::console::Console;
+use crate::exit::{Outcome, before_start};
+
+/// Each holds a batch and its JSON, and more of them than this would only wait for the output.
+const MOST_ENCODERS: usize = 8;
+
+pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console) -> Outcome {
+    let on_terminal = std::io::stdout().is_terminal();
+    let format =
+        args.format.unwrap_or(if on_terminal { ReadFormat::Table } else { ReadFormat::Jsonl });
+    if on_terminal && matches!(format, ReadFormat::Arrow | ReadFormat::Parquet) {
+        return Err(before_start("this format is binary; send it to a file with `>`").into());
+    }
+    let mut parsers = Parsers::new(&args, registry)?;
+    let files = args
+        .files
+        .iter()
+        .map(|path| Ok((file_info(path), parsers.take(path)?)))
+        .collect::<anyhow::Result<Vec<_>>>()?;
+    let threads =
+        args.threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let (style, started) = (Style { format, source: args.source }, Instant::now());
+    let mut report = Report::new(&args, console)?;
+    let mut printer = Printer::new(format)?;
+    // Records that scroll past are progress enough, and would be drawn over.
+    if !on_terminal || format == ReadFormat::None {
+        console.show_bar(progress::TEMPLATE);
+    }
+
+    let same_parser = |a: &(FileInfo, Parser), b: &(FileInfo, Parser)| {
+        std::sync::Arc::ptr_eq(&a.1.reader, &b.1.reader)
+    };
+    for run in files.chunk_by(same_parser) {
+        let parser = &run[0].1;
+        let operator = ReaderOperator::new(parser.reader.clone())
+            .threads(threads)
+            .parser(parsers.label(parser));
+        let (files, bar): (Vec<_>, _) =
+            (run.iter().map(|(file, _)| file.clone()).collect(), console.bar.clone());
+        let (data, mut metrics) =
+            operator.start_with(stream::iter(files), move |origin| progress::open(origin, &bar));
+        let encoders = if style.is_costly() { threads.get().min(MOST_ENCODERS) } else { 1 };
+        let mut tuples = data
+            .map(|tuple| {
+                let encode = move || (style.encode(&tuple), tuple);
+                async move {
+                    if encoders == 1 {
+                        Ok(encode())
+                    } else {
+                        tokio::task::spawn_blocking(encode).await
+                    }
+                }
+            })
+            .buffered(if encoders == 1 { 1 } else { 2 * encoders });
+        while let Some(encoded) = tuples.next().await {
+            let (encoded, Tuple { origin, data }) = encoded?;
+            printer.print(encoded?).map_err(|error| {
+                error.context(format!("cannot print the records of {}", origin.file.path.display()))
+            })?;
+            match data {
+                Data::Parsed(parsed) => report.parsed(parsed.len()),
+                Data::Invalid(rejected) => report.invalid(&origin, &rejected)?,
+                Data::End { .. } => {
+                    printer.end_file()?;
+                    report.end(
+                        &metrics.next().await.expect("a metrics tuple follows each end mark"),
+                    )?;
+                }
+            }
+        }
+    }
+    printer.finish()?;
+    report.finish(started.elapsed())
+}
+
+fn file_info(path: &Path) -> FileInfo {
+    FileInfo::new(if path == Path::new("-") {
+        PathBuf::from("/dev/stdin")
+    } else {
+        path.to_owned()
+    })
+}

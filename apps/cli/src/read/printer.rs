@@ -1,0 +1,108 @@
+//! Records on standard output.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::fd::AsFd;
+
+use arrow_array::RecordBatch;
+use twoport::encode::{self, EncodeError, Format, Lines, Provenance, TableWriter};
+use twoport::{Data, Tuple};
+
+use super::table::Pages;
+use crate::args::ReadFormat;
+
+/// The part of printing that any thread can do.
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    pub format: ReadFormat,
+    pub source: bool,
+}
+
+pub(super) enum Encoded {
+    Nothing,
+    Json(Lines),
+    Batch(RecordBatch),
+}
+
+impl Style {
+    pub fn is_costly(self) -> bool {
+        self.format == ReadFormat::Jsonl
+    }
+
+    pub fn encode(self, tuple: &Tuple) -> Result<Encoded, EncodeError> {
+        let Data::Parsed(parsed) = &tuple.data else { return Ok(Encoded::Nothing) };
+        let provenance = self.source.then(|| Provenance::new(&tuple.origin));
+        Ok(match (self.format, provenance) {
+            (ReadFormat::None, _) => Encoded::Nothing,
+            (ReadFormat::Jsonl, _) => Encoded::Json(encode::records(parsed, provenance)?),
+            (_, Some(provenance)) => Encoded::Batch(provenance.attach(parsed)?),
+            (_, None) => Encoded::Batch(parsed.batch.clone()),
+        })
+    }
+}
+
+type Out = BufWriter<File>;
+
+/// The part that keeps the order.
+pub(super) struct Printer {
+    format: Option<Format>,
+    out: Out,
+    pages: Pages,
+    /// Begun at the first batch, which has the schema.
+    file: Option<TableWriter<Out>>,
+}
+
+/// Rust's own handle searches all that it is given for line breaks.
+fn stdout() -> std::io::Result<Out> {
+    Ok(BufWriter::with_capacity(64 << 10, std::io::stdout().as_fd().try_clone_to_owned()?.into()))
+}
+
+impl Printer {
+    pub fn new(format: ReadFormat) -> std::io::Result<Self> {
+        let format = match format {
+            ReadFormat::Csv => Some(Format::Csv),
+            ReadFormat::Arrow => Some(Format::Arrow),
+            ReadFormat::Parquet => Some(Format::Parquet),
+            ReadFormat::Table | ReadFormat::Jsonl | ReadFormat::None => None,
+        };
+        Ok(Self { format, out: stdout()?, pages: Pages::default(), file: None })
+    }
+
+    pub fn print(&mut self, encoded: Encoded) -> anyhow::Result<()> {
+        match (encoded, self.format) {
+            (Encoded::Nothing, _) => {}
+            (Encoded::Json(lines), _) => self.out.write_all(lines.as_bytes())?,
+            (Encoded::Batch(batch), None) => self.pages.add(&batch, &mut self.out)?,
+            (Encoded::Batch(batch), Some(format)) => {
+                let file = match self.file.take() {
+                    Some(file) => file,
+                    None => TableWriter::new(format, batch.schema(), stdout()?)?,
+                };
+                let file = self.file.insert(file);
+                if *file.schema() != batch.schema() {
+                    anyhow::bail!(
+                        "its columns or their types differ from the first file's, and this format holds one table; \
+                         read it by itself, declare the types, or use --format jsonl"
+                    );
+                }
+                file.write(&batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows what is held back, so that what is said about a file comes below its rows.
+    pub fn end_file(&mut self) -> anyhow::Result<()> {
+        if self.pages.print(&mut self.out)? {
+            self.out.flush()?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        if let Some(file) = self.file {
+            file.finish()?.flush()?;
+        }
+        Ok(self.out.flush()?)
+    }
+}

@@ -1,0 +1,48 @@
+//! Twoport turns files into streams. This crate gathers the others, and has the standard toolkit.
+//!
+//! | feature | what it adds |
+//! | --- | --- |
+//! | `csv` | the `csv` reader |
+//! | `kafka` | the Kafka output and consumer, which compile librdkafka |
+//!
+//! A reader operator takes a stream of files, and gives a stream of tuples and a stream of metrics:
+//!
+//! ```
+//! use futures::{StreamExt, stream};
+//! use twoport::csv::{CsvOptions, CsvReader};
+//! use twoport::{Data, FileInfo, ReaderOperator, Status};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("lots.csv");
+//! std::fs::write(&path, "lot,qty\n00417,5\n00418,12\n")?;
+//! let operator = ReaderOperator::new(CsvReader::new(CsvOptions::default())?);
+//! let (data, metrics) = operator.start(stream::iter([FileInfo::new(path)]));
+//!
+//! let rows = data.fold(0, async |rows, tuple| match tuple.data {
+//!     Data::Parsed(parsed) => rows + parsed.batch.num_rows(),
+//!     Data::Invalid(_) | Data::End { .. } => rows,
+//! });
+//! let (rows, metrics) = futures::join!(rows, metrics.collect::<Vec<_>>());
+//! assert_eq!((rows, metrics[0].status), (2, Status::Done));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! For folders, exactly-once delivery and outputs, see [`chain`].
+
+pub use twoport_chain as chain;
+pub use twoport_core::*;
+#[cfg(feature = "csv")]
+pub use twoport_csv as csv;
+pub use twoport_encode as encode;
+#[cfg(feature = "kafka")]
+pub use twoport_kafka as kafka;
+
+/// Adds the built-in readers whose features are on.
+#[cfg_attr(not(feature = "csv"), expect(unused_variables))]
+pub fn standard_toolkit(registry: &mut Registry) {
+    #[cfg(feature = "csv")]
+    registry.add::<csv::CsvReader>();
+}
