@@ -10,6 +10,7 @@ use crate::dialect::Dialect;
 use crate::fault::Fault;
 use crate::index::Index;
 use crate::lines::Position;
+use crate::unescape::Unescaped;
 
 /// A well-formed record: `fields` entries of the index's `ends`, from `first`.
 #[derive(Debug, Clone, Copy)]
@@ -83,10 +84,9 @@ pub(crate) struct Block {
     pub blank: u64,
     /// Its records might read differently if the file grew.
     pub unfinished: bool,
-    /// `text` is no longer what the file has.
-    altered: bool,
-    /// For each column, the cells that got shorter by losing their escapes, by row number.
-    shortened: Vec<Vec<(usize, Span)>>,
+    /// The length that `text` had, if it is no longer what the file has.
+    altered_from: Option<usize>,
+    unescaped: Unescaped,
 }
 
 impl Block {
@@ -99,8 +99,8 @@ impl Block {
             bad: Vec::new(),
             blank: 0,
             unfinished: false,
-            altered: false,
-            shortened: Vec::new(),
+            altered_from: None,
+            unescaped: Unescaped::default(),
         }
     }
 
@@ -110,75 +110,54 @@ impl Block {
         self.index.drops.clear();
         self.rows.clear();
         self.bad.clear();
-        self.shortened.iter_mut().for_each(Vec::clear);
-        (self.blank, self.index.quoted, self.altered) = (0, false, false);
+        (self.blank, self.index.quoted, self.altered_from) = (0, false, None);
     }
 
     /// Hands the rows to `use_cells`, after moving those that are not text to `bad`. Call it once.
-    pub fn with_cells<T>(&mut self, dialect: &Dialect, use_cells: impl FnOnce(&Cells) -> T) -> T {
+    pub fn with_cells<T>(&mut self, source: &Source, dialect: &Dialect, use_cells: impl FnOnce(&Cells) -> T) -> Result<T, ReadError> {
         // Taking an escape out could join two broken halves of a character, so then look first.
-        if dialect.escape.is_some() && as_text(&self.text).is_none() {
-            self.reject_non_text();
-        }
-        self.unescape(dialect);
-        if let Some(text) = as_text(&self.text) {
-            return use_cells(&Cells { block: self, dialect, text });
+        if dialect.escape.is_none() || as_text(&self.text).is_some() {
+            self.unescape();
+            if let Some(text) = as_text(&self.text) {
+                return Ok(use_cells(&self.cells(dialect, text)));
+            }
+            self.restore(source)?;
         }
         self.reject_non_text();
-        let text = as_text(&self.text).expect("what is not text was overwritten");
-        use_cells(&Cells { block: self, dialect, text })
+        self.unescape();
+        // All that was not text has been overwritten, unless the file is no longer what was split.
+        Ok(use_cells(&self.cells(dialect, as_text(&self.text).ok_or(ReadError::Changed)?)))
     }
 
     /// Makes the text the file's own again, after [`with_cells`](Self::with_cells).
     pub fn restore(&mut self, source: &Source) -> Result<(), ReadError> {
-        if std::mem::take(&mut self.altered) {
+        if let Some(len) = self.altered_from.take() {
+            // A line break that the file lacks at its end stays.
+            self.text.clear();
+            self.text.resize(len, b'\n');
             source.read_at(&mut self.text, self.start.offset)?;
         }
         Ok(())
     }
 
-    /// Closes the gaps that `drops` leave, in place. The freed bytes become spaces.
-    fn unescape(&mut self, dialect: &Dialect) {
-        let (ends, mut drops) = (&*self.index.ends, &*self.index.drops);
-        for (number, &row) in self.rows.iter().enumerate() {
-            // Those of rows that are bad or blank.
-            while let [first, rest @ ..] = drops
-                && *first < row.start
-            {
-                drops = rest;
-            }
-            let (row_end, mut column) = (row.end(ends), 0);
-            while let Some(&first) = drops.first().filter(|&&first| first < row_end) {
-                while ends[row.first as usize + column] < first {
-                    column += 1;
-                }
-                let Span { start, end } =
-                    unquoted(row.field(dialect, ends, column), dialect.quote, &self.text);
-                let mut to = first as usize;
-                while let [dropped, rest @ ..] = drops
-                    && *dropped < end
-                {
-                    let kept = *dropped as usize + 1
-                        ..rest.first().map_or(end, |&next| next.min(end)) as usize;
-                    self.text.copy_within(kept.clone(), to);
-                    (to, drops) = (to + kept.len(), rest);
-                }
-                self.text[to..end as usize].fill(b' ');
-                if self.shortened.len() <= column {
-                    self.shortened.resize(column + 1, Vec::new());
-                }
-                self.shortened[column].push((number, Span::new(start, to as u32)));
-                self.altered = true;
-            }
-            if drops.is_empty() {
-                break;
-            }
+    fn unescape(&mut self) {
+        if !self.index.drops.is_empty() {
+            self.altered_from.get_or_insert(self.text.len());
+            self.unescaped.sweep(&mut self.text, &self.index, &self.rows);
         }
+    }
+
+    fn cells<'a>(&'a self, dialect: &'a Dialect, text: &'a str) -> Cells<'a> {
+        let (rows, ends) = match self.index.drops.is_empty() {
+            true => (&self.rows, &*self.index.ends),
+            false => (&self.unescaped.rows, self.unescaped.ends.as_slice()),
+        };
+        Cells { rows, ends, is_bare: !self.index.quoted && dialect.escape.is_none(), dialect, text }
     }
 
     #[cold]
     fn reject_non_text(&mut self) {
-        let Self { text, index, rows, bad, shortened, .. } = self;
+        let Self { text, index, rows, bad, .. } = self;
         // A line that is not text has no meaningful count of fields or quotes.
         let is_text = |bytes: &Range<usize>| as_text(&text[bytes.clone()]).is_some();
         for each in bad
@@ -187,22 +166,14 @@ impl Block {
         {
             each.fault = Fault::NotText;
         }
-        let starts: Vec<u32> = rows.iter().map(|row| row.start).collect();
         let rejected = rows.extract_if(.., |row| !is_text(&row.bytes(&index.ends)));
         bad.extend(
             rejected.map(|row| Bad { bytes: row.bytes(&index.ends), fault: Fault::NotText }),
         );
-        for cells in shortened {
-            cells.retain_mut(|(number, _)| {
-                rows.binary_search_by_key(&starts[*number], |row| row.start)
-                    .map(|now| *number = now)
-                    .is_ok()
-            });
-        }
         for each in bad {
             text[each.bytes.clone()].fill(b' ');
         }
-        self.altered = true;
+        self.altered_from = Some(self.text.len());
     }
 }
 
@@ -213,24 +184,21 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
 
 /// A block's rows as a grid.
 pub(crate) struct Cells<'a> {
-    pub block: &'a Block,
+    pub rows: &'a [Row],
+    ends: &'a [u32],
+    /// No field has quotes or starts with an escape.
+    is_bare: bool,
     dialect: &'a Dialect,
     text: &'a str,
 }
 
 impl Cells<'_> {
-    /// One cell, for a look at a few rows.
-    pub fn span(&self, row: usize, column: usize) -> Span {
-        let Block { text, rows, index, shortened, .. } = self.block;
-        let shortened = shortened.get(column).map_or(&[][..], Vec::as_slice);
-        match shortened.binary_search_by_key(&row, |(row, _)| *row) {
-            Ok(found) => shortened[found].1,
-            Err(_) => unquoted(
-                rows[row].field(self.dialect, &index.ends, column),
-                self.dialect.quote,
-                text,
-            ),
-        }
+    /// One cell, without its quotes and escapes.
+    #[inline(always)]
+    pub fn span(&self, row: Row, column: usize) -> Span {
+        let (field, text) = (row.field(self.dialect, self.ends, column), self.text.as_bytes());
+        let Span { start, end } = unquoted(field, self.dialect.quote, text);
+        Span::new(start + u32::from(Some(text[field.start as usize]) == self.dialect.escape), end)
     }
 }
 
@@ -240,16 +208,10 @@ impl Grid for Cells<'_> {
     }
 
     fn column(&self, column: usize, spans: &mut Vec<Span>) {
-        let Block { text, rows, index, shortened, .. } = self.block;
-        let (dialect, ends, first) = (self.dialect, &*index.ends, spans.len());
-        let fields = rows.iter().map(|row| row.field(dialect, ends, column));
-        if index.quoted {
-            spans.extend(fields.map(|field| unquoted(field, dialect.quote, text)));
+        if self.is_bare {
+            spans.extend(self.rows.iter().map(|row| row.field(self.dialect, self.ends, column)));
         } else {
-            spans.extend(fields);
-        }
-        for &(row, cell) in shortened.get(column).into_iter().flatten() {
-            spans[first + row] = cell;
+            spans.extend(self.rows.iter().map(|&row| self.span(row, column)));
         }
     }
 }

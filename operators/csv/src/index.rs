@@ -5,6 +5,8 @@
 //! - A closing quote is followed by a separator or a line break. Anything else stops the scan.
 //! - A line ends at LF, CR or CRLF.
 
+use memchr::memchr;
+
 use crate::dialect::Dialect;
 use crate::kernel::{self, Job, Kernel, WORD};
 
@@ -16,23 +18,13 @@ pub(crate) struct Positions {
 }
 
 impl Positions {
+    /// Makes room for `words` words, so that the loop over them calls nothing.
     #[inline(always)]
-    fn room(&mut self) -> &mut [u32; WORD] {
-        if self.slots.len() < self.len + WORD {
-            self.grow();
+    fn writer(&mut self, words: usize) -> Writer<'_> {
+        if self.slots.len() < self.len + words * WORD {
+            self.slots.resize(self.len + words * WORD, 0);
         }
-        self.slots[self.len..].first_chunk_mut().expect("room was made")
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        self.slots.resize(self.len + self.len / 2 + 4 * WORD, 0);
-    }
-
-    #[inline(always)]
-    fn push_bits(&mut self, kernel: impl Kernel, bits: u64, base: usize) {
-        kernel.positions(bits, base as u32, self.room());
-        self.len += bits.count_ones() as usize;
+        Writer { slots: &mut self.slots, len: self.len }
     }
 
     pub fn clear(&mut self) {
@@ -42,6 +34,39 @@ impl Positions {
     /// Forgets the entries from `position` on.
     pub fn cut_at(&mut self, position: usize) {
         self.len = self.partition_point(|&each| (each as usize) < position);
+    }
+}
+
+struct Writer<'a> {
+    slots: &'a mut [u32],
+    len: usize,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn room(&mut self) -> &mut [u32; WORD] {
+        self.slots[self.len..].first_chunk_mut().expect("room was made")
+    }
+
+    /// For bits that most words have several of.
+    #[inline(always)]
+    fn push_many(&mut self, kernel: impl Kernel, bits: u64, base: usize) {
+        kernel.positions(bits, base as u32, self.room());
+        self.len += bits.count_ones() as usize;
+    }
+
+    /// Pushes `entry` of each lowest bit in turn, for bits that most words have none or one of.
+    #[inline(always)]
+    fn push_few(&mut self, mut bits: u64, entry: impl Fn(u64) -> u32) {
+        // Written even where there is no bit, which saves a mispredicted branch.
+        self.slots[self.len] = entry(bits);
+        self.len += usize::from(bits != 0);
+        bits &= bits.wrapping_sub(1);
+        while bits != 0 {
+            self.slots[self.len] = entry(bits);
+            self.len += 1;
+            bits &= bits - 1;
+        }
     }
 }
 
@@ -60,18 +85,20 @@ pub(crate) struct Index {
     pub ends: Positions,
     /// For each record of the latest scan, which of `ends` is its line break.
     pub records: Positions,
-    /// Bytes that are not part of any value: escape characters, and the second of two quotes.
+    /// Bytes that are not part of any value: the second of two quotes, and escape characters. One that
+    /// starts a field is not listed: it has to stay, or an escaped quote would seem to open the field.
     pub drops: Positions,
-    /// Whether any field is quoted.
+    /// Whether there is any quote.
     pub quoted: bool,
 }
 
 /// How far a scan came.
+#[derive(Default)]
 pub(crate) struct Scanned {
     /// Where the record after the last of `records` broke the rules, if it did.
     pub fault: Option<usize>,
-    /// The line breaks that were passed, also those within quotes, if there was no fault.
-    pub lines: u64,
+    /// The line breaks that lie within quotes.
+    pub inner_breaks: u64,
 }
 
 impl Index {
@@ -79,28 +106,70 @@ impl Index {
     /// is a fault: an earlier scan has shown that such a quote does not close properly.
     pub fn scan(&mut self, dialect: &Dialect, text: &[u8], from: usize, doomed: usize) -> Scanned {
         self.records.clear();
-        if dialect.escape.is_none() && dialect.separator.len() == 1 && doomed <= from {
-            kernel::run(Scan::<true> { index: self, dialect, text, from, doomed })
-        } else {
-            kernel::run(Scan::<false> { index: self, dialect, text, from, doomed })
+        let is_plain = dialect.escape.is_none() && dialect.separator.len() == 1 && doomed <= from;
+        let (mut carry, mut scanned) =
+            (Carry { field_start: 1, ..Carry::default() }, Scanned::default());
+
+        // No character of a dialect is NUL, so the padding matches none.
+        let (whole, rest) = text[from..].as_chunks::<WORD>();
+        let mut padded = [[0; WORD]];
+        padded[0][..rest.len()].copy_from_slice(rest);
+        let mut base = from;
+        for words in whole.chunks(STRETCH).chain([&padded[..]]) {
+            let has_quotes =
+                || dialect.quote.is_some_and(|quote| memchr(quote, words.as_flattened()).is_some());
+            self.quoted = self.quoted || has_quotes();
+            let quoted = self.quoted;
+            let stretch = Stretch {
+                index: self,
+                carry: &mut carry,
+                scanned: &mut scanned,
+                dialect,
+                text,
+                words,
+                base,
+                doomed,
+            };
+            match (is_plain, quoted) {
+                (true, false) => kernel::run(Scan::<false, false>(stretch)),
+                (true, true) => kernel::run(Scan::<true, false>(stretch)),
+                (false, _) => kernel::run(Scan::<true, true>(stretch)),
+            }
+            if scanned.fault.is_some() {
+                break;
+            }
+            base += words.len() * WORD;
         }
+        // What seems to follow a quote at the very end may be padding, or half of a long separator.
+        scanned.fault =
+            scanned.fault.filter(|&at| !dialect.separator.as_bytes().starts_with(&text[at..]));
+        scanned
     }
 }
 
-/// `PLAIN` compiles the rare cases out: escapes, long separators and doomed quotes.
-struct Scan<'a, const PLAIN: bool> {
+/// Words are scanned this many at a time.
+const STRETCH: usize = 128;
+
+struct Stretch<'a> {
     index: &'a mut Index,
+    carry: &'a mut Carry,
+    scanned: &'a mut Scanned,
     dialect: &'a Dialect,
     text: &'a [u8],
-    from: usize,
+    words: &'a [[u8; WORD]],
+    /// Where `words` lie in `text`.
+    base: usize,
     doomed: usize,
 }
 
+/// The one loop, with what a stretch cannot hold compiled out: quotes, and the `RARE` cases, which
+/// are escapes, long separators and doomed quotes.
+struct Scan<'a, const QUOTES: bool, const RARE: bool>(Stretch<'a>);
+
 /// What one word tells the next. Each is a mask over the next word.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Carry {
     after_cr: u64,
-    after_ending_cr: u64,
     field_start: u64,
     after_close: u64,
     in_quotes: u64,
@@ -108,104 +177,74 @@ struct Carry {
     in_separator: u64,
 }
 
-impl<const PLAIN: bool> Job for Scan<'_, PLAIN> {
-    type Output = Scanned;
+impl<const QUOTES: bool, const RARE: bool> Job for Scan<'_, QUOTES, RARE> {
+    type Output = ();
 
     #[inline(always)]
-    fn run(self, kernel: impl Kernel) -> Scanned {
-        let Self { index: home, dialect, text, from, doomed } = self;
-        // Taken out, so that the lists' lengths stay in registers.
-        let mut index = std::mem::take(home);
+    fn run(self, kernel: impl Kernel) {
+        let Stretch { index, carry: kept, scanned, dialect, text, words, mut base, doomed } =
+            self.0;
+        let (mut carry, mut inner_breaks) = (*kept, 0);
         let separator = dialect.separator.as_bytes();
         let (first_of_separator, quote) = (separator[0], dialect.quote.unwrap_or(0));
-        let has_quote = if dialect.quote.is_some() { !0 } else { 0 };
-        let mut carry = Carry { field_start: 1, ..Carry::default() };
-        let mut scanned = Scanned { fault: None, lines: 0 };
+        let mut ends = index.ends.writer(words.len());
+        let mut records = index.records.writer(words.len());
+        let mut drops = index.drops.writer(if QUOTES { words.len() } else { 0 });
 
-        // No character of a dialect is NUL, so the padding matches none.
-        let (words, rest) = text[from..].as_chunks::<WORD>();
-        let mut padded = [0; WORD];
-        padded[..rest.len()].copy_from_slice(rest);
-
-        for number in 0..=words.len() {
-            let (base, bytes) = (from + number * WORD, words.get(number).unwrap_or(&padded));
+        for bytes in words {
             let (lf, mut cr) = (kernel.equal(bytes, b'\n'), kernel.equal(bytes, b'\r'));
-            scanned.lines += u64::from((cr | (lf & !(cr << 1 | carry.after_cr))).count_ones());
-            carry.after_cr = cr >> 63;
             let mut breaks = lf | cr;
-            let mut quotes = kernel.equal(bytes, quote) & has_quote;
+            let mut quotes =
+                if RARE && dialect.quote.is_none() { 0 } else { kernel.equal(bytes, quote) };
             let mut separators = kernel.equal(bytes, first_of_separator);
-            let mut drops = 0;
-            let mut field_starts = carry.field_start;
-            if PLAIN {
-                field_starts |= (separators | breaks) << 1;
-                carry.field_start = (separators | breaks) >> 63;
-            } else {
-                let escapes = dialect.escape.map_or(0, |escape| kernel.equal(bytes, escape));
+            let (mut dropped, mut field_starts) = (0, carry.field_start);
+            if RARE {
                 let escaped;
-                (drops, escaped) = carry.escapes(escapes);
+                (dropped, escaped) =
+                    carry.escapes(dialect.escape.map_or(0, |escape| kernel.equal(bytes, escape)));
                 (cr, breaks, quotes) = (cr & !escaped, breaks & !escaped, quotes & !escaped);
                 separators =
                     carry.whole_separators(separators & !escaped, separator, &text[base..]);
                 let starts = u128::from(separators) << separator.len() | u128::from(breaks) << 1;
-                field_starts |= starts as u64;
-                carry.field_start = (starts >> 64) as u64;
+                (field_starts, carry.field_start) =
+                    (field_starts | starts as u64, (starts >> 64) as u64);
+            } else {
+                (field_starts, carry.field_start) =
+                    (field_starts | (separators | breaks) << 1, (separators | breaks) >> 63);
             }
 
-            let mut outside = !0;
-            if quotes | carry.in_quotes | carry.after_close != 0 {
-                let (inside, after_close) = carry.quotes(&mut quotes, field_starts);
-                index.quoted |= quotes != 0;
-                drops |= quotes & after_close;
-                outside = !inside;
-                let mut faults = after_close & !(quotes | separators | breaks);
-                if !PLAIN && base < doomed {
-                    faults |= breaks
-                        & inside
-                        & u64::MAX.unbounded_shr((WORD.saturating_sub(doomed - base)) as u32);
+            let (mut outside, mut faults) = (!0, 0);
+            if QUOTES {
+                let (inside, after_close) = carry.quotes(kernel, &mut quotes, field_starts);
+                inner_breaks +=
+                    u64::from((breaks & inside & !(lf & (cr << 1 | carry.after_cr))).count_ones());
+                faults = after_close & !(quotes | separators | breaks);
+                if RARE && base < doomed {
+                    faults |= breaks & inside & u64::MAX >> WORD.saturating_sub(doomed - base);
                 }
-                if faults != 0 {
-                    scanned.fault = Some(base + faults.trailing_zeros() as usize);
-                    outside &= faults ^ (faults - 1);
-                }
-                if PLAIN {
-                    index.drops.push_bits(kernel, drops, base);
-                }
-            }
-            if !PLAIN {
-                index.drops.push_bits(kernel, drops, base);
+                // Up to the first fault, or all of the word.
+                outside = !inside & (faults ^ faults.wrapping_sub(1));
+                drops.push_few(
+                    (dropped & (inside | !field_starts)) | (quotes & after_close),
+                    |bits| base as u32 + bits.trailing_zeros(),
+                );
             }
 
-            let record_ends = breaks & outside & !(lf & (cr << 1 | carry.after_ending_cr));
-            carry.after_ending_cr = cr >> 63;
-            let ends = (separators & outside) | record_ends;
-            index.push_records(record_ends, ends);
-            index.ends.push_bits(kernel, ends, base);
-            if scanned.fault.is_some() {
+            let record_ends = breaks & outside & !(lf & (cr << 1 | carry.after_cr));
+            carry.after_cr = cr >> 63;
+            let field_ends = (separators & outside) | record_ends;
+            records.push_few(record_ends, |bits| {
+                ends.len as u32 + (field_ends & bits.wrapping_sub(1) & !bits).count_ones()
+            });
+            ends.push_many(kernel, field_ends, base);
+            if faults != 0 {
+                scanned.fault = Some(base + faults.trailing_zeros() as usize);
                 break;
             }
+            base += WORD;
         }
-        *home = index;
-        // What seems to follow a quote at the very end may be padding, or half of a long separator.
-        scanned.fault = scanned.fault.filter(|&at| !separator.starts_with(&text[at..]));
-        scanned
-    }
-}
-
-impl Index {
-    #[inline(always)]
-    fn push_records(&mut self, mut record_ends: u64, ends: u64) {
-        let first = self.ends.len as u32;
-        let count = record_ends.count_ones() as usize;
-        // The first slot is written even for no record, which saves a mispredicted branch.
-        for slot in self.records.room() {
-            *slot = first + (ends & record_ends.wrapping_sub(1) & !record_ends).count_ones();
-            record_ends &= record_ends.wrapping_sub(1);
-            if record_ends == 0 {
-                break;
-            }
-        }
-        self.records.len += count;
+        (index.ends.len, index.records.len, index.drops.len) = (ends.len, records.len, drops.len);
+        (*kept, scanned.inner_breaks) = (carry, scanned.inner_breaks + inner_breaks);
     }
 }
 
@@ -213,9 +252,9 @@ impl Carry {
     /// Takes the quotes that are text out of `quotes`. Returns the bytes within quotes, and those
     /// that follow a closing quote.
     #[inline(always)]
-    fn quotes(&mut self, quotes: &mut u64, field_starts: u64) -> (u64, u64) {
+    fn quotes(&mut self, kernel: impl Kernel, quotes: &mut u64, field_starts: u64) -> (u64, u64) {
         loop {
-            let inside = running_parity(*quotes) ^ self.in_quotes;
+            let inside = kernel.running_parity(*quotes) ^ self.in_quotes;
             let closing = *quotes & !inside;
             let after_close = closing << 1 | self.after_close;
             let misplaced = *quotes & inside & !(field_starts | after_close);
@@ -259,10 +298,4 @@ impl Carry {
         }
         whole
     }
-}
-
-/// Bit `n` is set if an odd number of the bits up to and including `n` are.
-#[inline(always)]
-fn running_parity(bits: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }

@@ -1,4 +1,4 @@
-//! The two vector operations under the index, for each instruction set. [`run`] picks at run time.
+//! The vector operations under the index, for each instruction set. [`run`] picks at run time.
 
 #![cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
 
@@ -8,6 +8,22 @@ pub(crate) const WORD: usize = 64;
 pub(crate) trait Kernel: Copy {
     /// A bit for each of `bytes` that is `byte`.
     fn equal(self, bytes: &[u8; WORD], byte: u8) -> u64;
+
+    /// Bit `n` is set if an odd number of the bits up to and including `n` are.
+    #[inline(always)]
+    fn running_parity(self, bits: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
+    }
+
+    /// `bytes` closed up over those whose bit is set in `drops`, and anything behind them.
+    #[inline(always)]
+    fn without(self, mut bytes: [u8; WORD], mut drops: u64) -> [u8; WORD] {
+        while let Some(last) = drops.checked_ilog2() {
+            bytes.copy_within(last as usize + 1.., last as usize);
+            drops ^= 1 << last;
+        }
+        bytes
+    }
 
     /// Writes `base` plus the number of each set bit to the front of `out`, and anything behind them.
     #[inline(always)]
@@ -72,11 +88,12 @@ mod x86 {
 
     impl Avx2 {
         pub fn detect() -> Option<Self> {
-            (has!("avx2") && has!("bmi1") && has!("popcnt")).then_some(Self(()))
+            (has!("avx2") && has!("bmi1") && has!("popcnt") && has!("pclmulqdq"))
+                .then_some(Self(()))
         }
 
         pub fn run<J: Job>(self, job: J) -> J::Output {
-            #[target_feature(enable = "avx2,bmi1,popcnt")]
+            #[target_feature(enable = "avx2,bmi1,popcnt,pclmulqdq")]
             fn compiled<J: Job>(kernel: Avx2, job: J) -> J::Output {
                 job.run(kernel)
             }
@@ -86,6 +103,17 @@ mod x86 {
     }
 
     impl Kernel for Avx2 {
+        #[inline(always)]
+        fn running_parity(self, bits: u64) -> u64 {
+            // SAFETY: `self` proves carry-less multiplication, and no memory is touched.
+            unsafe {
+                _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(
+                    _mm_cvtsi64_si128(bits as i64),
+                    _mm_set1_epi8(-1),
+                )) as u64
+            }
+        }
+
         #[inline(always)]
         fn equal(self, bytes: &[u8; WORD], byte: u8) -> u64 {
             // SAFETY: `self` proves AVX2, and the two unaligned loads of 32 bytes cover `bytes` exactly.
@@ -102,16 +130,15 @@ mod x86 {
 
     /// A value of this type is proof that the processor has the features that `detect` asks for.
     #[derive(Clone, Copy)]
-    pub struct Avx512(());
+    pub struct Avx512(Avx2);
 
     impl Avx512 {
         pub fn detect() -> Option<Self> {
-            (Avx2::detect().is_some() && has!("avx512bw") && has!("avx512vbmi2"))
-                .then_some(Self(()))
+            Avx2::detect().filter(|_| has!("avx512bw") && has!("avx512vbmi2")).map(Self)
         }
 
         pub fn run<J: Job>(self, job: J) -> J::Output {
-            #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,popcnt")]
+            #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,popcnt,pclmulqdq")]
             fn compiled<J: Job>(kernel: Avx512, job: J) -> J::Output {
                 job.run(kernel)
             }
@@ -131,6 +158,21 @@ mod x86 {
 
     impl Kernel for Avx512 {
         #[inline(always)]
+        fn without(self, mut bytes: [u8; WORD], drops: u64) -> [u8; WORD] {
+            // SAFETY: `self` proves AVX-512 VBMI2, and the unaligned load and store cover `bytes` exactly.
+            unsafe {
+                let word = _mm512_loadu_si512(bytes.as_ptr().cast());
+                _mm512_storeu_si512(bytes.as_mut_ptr().cast(), _mm512_mask_compress_epi8(word, !drops, word));
+            }
+            bytes
+        }
+
+        #[inline(always)]
+        fn running_parity(self, bits: u64) -> u64 {
+            self.0.running_parity(bits)
+        }
+
+        #[inline(always)]
         fn equal(self, bytes: &[u8; WORD], byte: u8) -> u64 {
             // SAFETY: `self` proves AVX-512 BW, and the unaligned load of 64 bytes covers `bytes` exactly.
             unsafe {
@@ -146,8 +188,8 @@ mod x86 {
             // SAFETY: `self` proves AVX-512 VBMI2. The load covers `COUNTING`, and each unaligned
             // store of 64 bytes covers one group of sixteen `u32`.
             unsafe {
-                let mut packed =
-                    _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(COUNTING.as_ptr().cast()));
+                let counting = _mm512_loadu_si512(COUNTING.as_ptr().cast());
+                let mut packed = _mm512_mask_compress_epi8(counting, bits, counting);
                 for (index, group) in out.as_chunks_mut::<16>().0.iter_mut().enumerate() {
                     let wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(packed));
                     _mm512_storeu_si512(
@@ -179,6 +221,10 @@ mod tests {
         #[inline(always)]
         fn run(self, kernel: impl Kernel) -> Vec<u32> {
             let (bits, mut out) = (kernel.equal(&self.0, self.1), [0; WORD]);
+            let odd = |bit: u32| u64::from((bits << (63 - bit)).count_ones() % 2) << bit;
+            assert_eq!(kernel.running_parity(bits), (0..64).map(odd).sum::<u64>());
+            let others: Vec<u8> = self.0.into_iter().filter(|&byte| byte != self.1).collect();
+            assert_eq!(kernel.without(self.0, bits)[..others.len()], others);
             kernel.positions(bits, 1000, &mut out);
             out[..bits.count_ones() as usize].to_vec()
         }

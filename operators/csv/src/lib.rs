@@ -30,6 +30,7 @@ mod parallel;
 mod preview;
 mod reader;
 mod splitter;
+mod unescape;
 
 pub use options::{CsvOptions, ShortRows};
 pub use reader::CsvReader;

@@ -3,7 +3,7 @@
 use twoport_core::{ReadError, Source};
 use twoport_table::{Grid, MOST_COLUMNS};
 
-use crate::block::{Block, Cells};
+use crate::block::{Block, Cells, Row};
 use crate::dialect::Dialect;
 use crate::fault::Fault;
 use crate::lines::{self, Position};
@@ -46,7 +46,8 @@ impl<'a> Preview<'a> {
         if !self.splitter.next(&mut block)? {
             return Ok(Vec::new());
         }
-        let mut records = block.with_cells(self.dialect, strings);
+        let rows = block.with_cells(self.source, self.dialect, strings)?;
+        let mut records: Vec<_> = block.rows.iter().zip(rows).map(|(row, cells)| (row.start as usize, cells, None)).collect();
         block.restore(self.source)?;
         records.extend(block.bad.drain(..).map(|bad| {
             let text = String::from_utf8_lossy(&block.text[bad.bytes.clone()]);
@@ -88,13 +89,10 @@ impl Iterator for Preview<'_> {
     }
 }
 
-/// Each row's start and cells.
-fn strings(cells: &Cells) -> Vec<(usize, Vec<String>, Option<Fault>)> {
-    let row = |(number, row): (usize, &crate::block::Row)| {
+fn strings(cells: &Cells) -> Vec<Vec<String>> {
+    let row = |&row: &Row| {
         let columns = 0..(MOST_COLUMNS + 1).min(row.fields as usize);
-        let strings =
-            columns.map(|column| cells.text()[cells.span(number, column).range()].to_owned());
-        (row.start as usize, strings.collect(), None)
+        columns.map(|column| cells.text()[cells.span(row, column).range()].to_owned()).collect()
     };
-    cells.block.rows.iter().enumerate().map(row).collect()
+    cells.rows.iter().map(row).collect()
 }

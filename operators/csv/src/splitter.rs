@@ -90,6 +90,8 @@ impl<'a> Splitter<'a> {
             size = (4 * size).min(largest);
         };
         block.text.truncate(covered.bytes);
+        block.index.ends.cut_at(covered.bytes);
+        block.index.drops.cut_at(covered.bytes);
         (block.start, block.unfinished) = (self.next, self.unfinished);
         self.next.offset += left.min(covered.bytes as u64);
         self.next.line += covered.lines;
@@ -113,8 +115,11 @@ impl<'a> Splitter<'a> {
             let Some((fault_at, line_end)) =
                 fault_at.and_then(|at| Some((at, lines::end(&block.text, from)?)))
             else {
-                let lines = match is_one_scan && runaway.is_none() {
-                    true => scanned.lines - lines::count(&block.text[from..]),
+                let lines = match is_one_scan && self.dialect.escape.is_none() {
+                    true => {
+                        block.index.records.len() as u64 + scanned.inner_breaks
+                            - lines::count(&block.text[from..])
+                    }
                     false => lines::count(&block.text[..from]),
                 };
                 return Covered { bytes: from, lines };

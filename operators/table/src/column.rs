@@ -9,7 +9,7 @@ use arrow_array::types::{
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 
-use crate::time::Moment;
+use crate::time::{Clock, Moment};
 use crate::{ColumnType, Span, number, text, time};
 
 /// Converts `cells`. The rows of those that do not fit `kind` are added to `misfits`, and are null.
@@ -21,6 +21,7 @@ pub(crate) fn convert(
 ) -> ArrayRef {
     let bytes = text.as_bytes();
     let column = Column { kind, text, cells, misfits };
+    let mut clock = Clock::new();
     let timestamp = move |cell: &[u8]| Moment::parse(cell)?.ticks(kind);
     let any_timestamp = move |cell: &str| Moment::parse_or_midnight(cell.as_bytes())?.ticks(kind);
     match kind {
@@ -50,7 +51,7 @@ pub(crate) fn convert(
         ),
         ColumnType::Timestamp if cells.first().is_some_and(|cell| cell.len() == 19) => {
             column.primitive::<TimestampMicrosecondType>(
-                |cell| Some(time::whole_seconds(&bytes[cell.range()])? * 1_000_000),
+                |cell| Some(clock.seconds(&bytes[cell.range()])? * 1_000_000),
                 any_timestamp,
             )
         }
@@ -77,7 +78,7 @@ struct Column<'a> {
 impl Column<'_> {
     fn primitive<T: ArrowPrimitiveType>(
         self,
-        quick: impl Fn(Span) -> Option<T::Native>,
+        quick: impl FnMut(Span) -> Option<T::Native>,
         complete: impl Fn(&str) -> Option<T::Native>,
     ) -> ArrayRef {
         let data_type = self.kind.arrow();
@@ -89,7 +90,7 @@ impl Column<'_> {
     #[inline(never)]
     fn values<V: Copy + Default>(
         mut self,
-        quick: impl Fn(Span) -> Option<V>,
+        mut quick: impl FnMut(Span) -> Option<V>,
         complete: impl Fn(&str) -> Option<V>,
     ) -> (Vec<V>, Option<NullBuffer>) {
         let cells = self.cells;

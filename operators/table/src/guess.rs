@@ -1,7 +1,7 @@
 //! Which types a column could have without any of its values changing.
 
 use crate::number::{self, EXACT_DIGITS, Written};
-use crate::time::{self, Moment};
+use crate::time::{self, Clock, Moment};
 use crate::{ColumnType, Span};
 
 /// The types that can be guessed, the preferred ones first. Bit `n` of a set stands for item `n`.
@@ -61,7 +61,7 @@ impl Guess {
     }
 
     pub fn look_at(&mut self, text: &str, mut cells: &[Span]) {
-        let bytes = text.as_bytes();
+        let (bytes, mut clock) = (text.as_bytes(), Clock::new());
         while !self.is_text() {
             // Run past the cells that plainly allow all that is still possible.
             let plain = match self.possible {
@@ -73,7 +73,7 @@ impl Guess {
                 BOOLEAN => count_plain(cells, |cell| number::quick_boolean(bytes, cell).is_some()),
                 DATE => count_plain(cells, |cell| time::date(&bytes[cell.range()]).is_some()),
                 some if some & TIMESTAMP != 0 => {
-                    count_plain(cells, |cell| is_plain_timestamp(&bytes[cell.range()]))
+                    count_plain(cells, |cell| is_plain_timestamp(&mut clock, &bytes[cell.range()]))
                 }
                 _ => 0,
             };
@@ -103,7 +103,7 @@ impl Guess {
 }
 
 #[inline(never)]
-fn count_plain(cells: &[Span], is_plain: impl Fn(Span) -> bool) -> usize {
+fn count_plain(cells: &[Span], mut is_plain: impl FnMut(Span) -> bool) -> usize {
     cells.iter().take_while(|&&cell| is_plain(cell) || cell.is_empty()).count()
 }
 
@@ -125,8 +125,8 @@ fn is_plain_float(text: &[u8], cell: Span) -> bool {
 }
 
 #[inline(always)]
-fn is_plain_timestamp(cell: &[u8]) -> bool {
-    time::whole_seconds(cell).is_some_and(|seconds| seconds.checked_mul(1_000_000_000).is_some())
+fn is_plain_timestamp(clock: &mut Clock, cell: &[u8]) -> bool {
+    clock.seconds(cell).is_some_and(|seconds| seconds.checked_mul(1_000_000_000).is_some())
 }
 
 /// A time with an offset other than UTC's stays text: a timestamp column would lose the offset.

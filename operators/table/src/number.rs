@@ -58,9 +58,16 @@ pub(crate) fn unsigned(text: &[u8], cell: Span) -> (bool, Span) {
 
 #[inline(always)]
 pub(crate) fn quick_integer(text: &[u8], cell: Span) -> Option<i64> {
-    let (negative, cell) = unsigned(text, cell);
-    let magnitude = digits(text, cell.end as usize, cell.len())? as i64;
-    Some(if negative { -magnitude } else { magnitude })
+    let digits =
+        |cell: Span| digits(text, cell.end as usize, cell.len()).map(|magnitude| magnitude as i64);
+    // Most columns of integers have no sign at all.
+    match digits(cell) {
+        Some(positive) => Some(positive),
+        None => match unsigned(text, cell) {
+            (true, magnitude) => digits(magnitude).map(|magnitude| -magnitude),
+            (false, _) => None,
+        },
+    }
 }
 
 /// Up to [`EXACT_DIGITS`] digits, with at most one point that has digits on both sides: all the

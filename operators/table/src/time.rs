@@ -30,14 +30,29 @@ pub(crate) fn date(cell: &[u8]) -> Option<i32> {
     Some(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days())
 }
 
-/// Seconds since 1970, from exactly `2026-01-31 13:45:00`, with a space or a `T`.
-#[inline(always)]
-pub(crate) fn whole_seconds(cell: &[u8]) -> Option<i64> {
-    let cell = <&[u8; 19]>::try_from(cell).ok()?;
-    let [hour, minute, second] = three_pairs(*cell.last_chunk()?, b"00:00:00")?;
-    let sound = matches!(cell[10], b' ' | b'T') && hour < 24 && minute < 60 && second < 60;
-    let days = date(&cell[..10]).filter(|_| sound)?;
-    Some(i64::from(days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second))
+/// Remembers the last date, since neighbouring rows mostly share it.
+pub(crate) struct Clock {
+    date: [u8; 10],
+    days: i32,
+}
+
+impl Clock {
+    pub fn new() -> Self {
+        Self { date: *b"1970-01-01", days: 0 }
+    }
+
+    /// Seconds since 1970, from exactly `2026-01-31 13:45:00`, with a space or a `T`.
+    #[inline(always)]
+    pub fn seconds(&mut self, cell: &[u8]) -> Option<i64> {
+        let cell = <&[u8; 19]>::try_from(cell).ok()?;
+        let (day, [hour, minute, second]) =
+            (cell.first_chunk()?, three_pairs(*cell.last_chunk()?, b"00:00:00")?);
+        if *day != self.date {
+            *self = Self { date: *day, days: date(day)? };
+        }
+        let sound = matches!(cell[10], b' ' | b'T') && hour < 24 && minute < 60 && second < 60;
+        sound.then(|| i64::from(self.days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second))
+    }
 }
 
 /// A timestamp as it is written.
@@ -58,7 +73,7 @@ impl Moment {
             let mut padded = *b"0000-00-00 00:00:00";
             padded[..16].copy_from_slice(minutes);
             return Some(Self {
-                seconds: whole_seconds(&padded)?,
+                seconds: Clock::new().seconds(&padded)?,
                 nanos: 0,
                 offset: offset(zone)?,
             });
@@ -75,7 +90,7 @@ impl Moment {
             nanos = written * 10_u32.pow(9 - count as u32);
             rest = &fraction[count..];
         }
-        Some(Self { seconds: whole_seconds(whole)?, nanos, offset: offset(rest)? })
+        Some(Self { seconds: Clock::new().seconds(whole)?, nanos, offset: offset(rest)? })
     }
 
     /// As [`parse`](Self::parse), and a bare date is its midnight.

@@ -176,7 +176,9 @@ impl State {
                 Some(refusal) => return Err(refusal.clone()),
                 None if is_met(&seen) => return Ok(()),
                 None if seen.messages == before => {
-                    return Err(OutputError::Outage("Kafka: the state topic cannot be read".into()));
+                    return Err(OutputError::Outage(
+                        "Kafka: the state topic cannot be read".into(),
+                    ));
                 }
                 None => {}
             }
