@@ -1,6 +1,6 @@
 """CSV to Arrow: Twoport beside Polars, DuckDB and PyArrow, in MB/s of input.
 
-All run on the same cores, in turns, from the page cache, and the best round of each counts. The
+All run on the same cores, in turns, from the page cache, and the best run of each counts. The
 peers are timed inside warm processes; Twoport is timed as a whole process. Its values are first
 checked against PyArrow's.
 """
@@ -62,8 +62,8 @@ def best_seconds(path: Path, rows: int, threads: int, rounds: int) -> dict[str, 
             runs[name] = partial(time_peer, stack.enter_context(process), rows)
         runs["declared"] = partial(time_twoport, read_command(path, True, threads))
         runs["guessed"] = partial(time_twoport, read_command(path, False, threads))
-        # The first round warms up.
-        times = [{name: run() for name, run in runs.items()} for _ in range(rounds + 1)][1:]
+        # Three in a row, since a peer is fastest while its allocator still holds the last run's memory.
+        times = [{name: min(run() for _ in range(3)) for name, run in runs.items()} for _ in range(rounds)]
     return {name: min(each[name] for each in times) for name in runs}
 
 
@@ -71,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1.0, help="of the files' sizes")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     folder = HERE.parent / f"target/workloads/{args.seed}-{args.scale}"
     if not (folder / "complete").exists():

@@ -6,7 +6,7 @@ use memchr::memchr;
 use twoport_core::{ReadError, Source};
 use twoport_table::{Grid, Span};
 
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Punctuation};
 use crate::fault::Fault;
 use crate::index::Index;
 use crate::lines::Position;
@@ -23,12 +23,12 @@ pub(crate) struct Row {
 impl Row {
     /// Field `column` with its quotes, or nothing if the row is too short to have it.
     #[inline(always)]
-    pub fn field(self, dialect: &Dialect, ends: &[u32], column: usize) -> Span {
+    pub fn field(self, punctuation: Punctuation, ends: &[u32], column: usize) -> Span {
         let at = self.first as usize + column;
         match column {
             0 => Span::new(self.start, ends[at]),
             _ if column < self.fields as usize => {
-                Span::new(ends[at - 1] + dialect.separator.len() as u32, ends[at])
+                Span::new(ends[at - 1] + punctuation.separator_len, ends[at])
             }
             _ => Span::new(self.end(ends), self.end(ends)),
         }
@@ -51,9 +51,9 @@ impl Row {
 
     /// Whether every field is empty or white space.
     #[inline(always)]
-    pub fn is_blank(self, dialect: &Dialect, text: &[u8], ends: &[u32]) -> bool {
+    pub fn is_blank(self, punctuation: Punctuation, text: &[u8], ends: &[u32]) -> bool {
         (0..self.fields as usize).all(|column| {
-            let cell = unquoted(self.field(dialect, ends, column), dialect.quote, text);
+            let cell = unquoted(self.field(punctuation, ends, column), punctuation.quote, text);
             text[cell.range()].iter().all(u8::is_ascii_whitespace)
         })
     }
@@ -107,14 +107,19 @@ impl Block {
     /// Forgets all but the text.
     pub fn clear(&mut self) {
         self.index.ends.clear();
-        self.index.drops.clear();
+        self.index.drops.0.clear();
         self.rows.clear();
         self.bad.clear();
         (self.blank, self.index.quoted, self.altered_from) = (0, false, None);
     }
 
     /// Hands the rows to `use_cells`, after moving those that are not text to `bad`. Call it once.
-    pub fn with_cells<T>(&mut self, source: &Source, dialect: &Dialect, use_cells: impl FnOnce(&Cells) -> T) -> Result<T, ReadError> {
+    pub fn with_cells<T>(
+        &mut self,
+        source: &Source,
+        dialect: &Dialect,
+        use_cells: impl FnOnce(&Cells) -> T,
+    ) -> Result<T, ReadError> {
         // Taking an escape out could join two broken halves of a character, so then look first.
         if dialect.escape.is_none() || as_text(&self.text).is_some() {
             self.unescape();
@@ -141,18 +146,24 @@ impl Block {
     }
 
     fn unescape(&mut self) {
-        if !self.index.drops.is_empty() {
+        if !self.index.drops.0.is_empty() {
             self.altered_from.get_or_insert(self.text.len());
             self.unescaped.sweep(&mut self.text, &self.index, &self.rows);
         }
     }
 
-    fn cells<'a>(&'a self, dialect: &'a Dialect, text: &'a str) -> Cells<'a> {
-        let (rows, ends) = match self.index.drops.is_empty() {
+    fn cells<'a>(&'a self, dialect: &Dialect, text: &'a str) -> Cells<'a> {
+        let (rows, ends) = match self.index.drops.0.is_empty() {
             true => (&self.rows, &*self.index.ends),
             false => (&self.unescaped.rows, self.unescaped.ends.as_slice()),
         };
-        Cells { rows, ends, is_bare: !self.index.quoted && dialect.escape.is_none(), dialect, text }
+        Cells {
+            rows,
+            ends,
+            is_bare: !self.index.quoted && dialect.escape.is_none(),
+            punctuation: dialect.punctuation(),
+            text,
+        }
     }
 
     #[cold]
@@ -183,12 +194,13 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
 }
 
 /// A block's rows as a grid.
+#[derive(Clone, Copy)]
 pub(crate) struct Cells<'a> {
     pub rows: &'a [Row],
     ends: &'a [u32],
     /// No field has quotes or starts with an escape.
     is_bare: bool,
-    dialect: &'a Dialect,
+    punctuation: Punctuation,
     text: &'a str,
 }
 
@@ -196,9 +208,12 @@ impl Cells<'_> {
     /// One cell, without its quotes and escapes.
     #[inline(always)]
     pub fn span(&self, row: Row, column: usize) -> Span {
-        let (field, text) = (row.field(self.dialect, self.ends, column), self.text.as_bytes());
-        let Span { start, end } = unquoted(field, self.dialect.quote, text);
-        Span::new(start + u32::from(Some(text[field.start as usize]) == self.dialect.escape), end)
+        let (field, text) = (row.field(self.punctuation, self.ends, column), self.text.as_bytes());
+        let Span { start, end } = unquoted(field, self.punctuation.quote, text);
+        Span::new(
+            start + u32::from(Some(text[field.start as usize]) == self.punctuation.escape),
+            end,
+        )
     }
 }
 
@@ -208,10 +223,14 @@ impl Grid for Cells<'_> {
     }
 
     fn column(&self, column: usize, spans: &mut Vec<Span>) {
+        // A copy, whose fields stay in registers.
+        let cells = *self;
         if self.is_bare {
-            spans.extend(self.rows.iter().map(|row| row.field(self.dialect, self.ends, column)));
+            spans.extend(
+                self.rows.iter().map(move |row| row.field(cells.punctuation, cells.ends, column)),
+            );
         } else {
-            spans.extend(self.rows.iter().map(|&row| self.span(row, column)));
+            spans.extend(self.rows.iter().map(move |&row| cells.span(row, column)));
         }
     }
 }

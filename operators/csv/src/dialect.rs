@@ -16,7 +16,24 @@ pub(crate) struct Dialect {
     pub record_limit: usize,
 }
 
+/// What it takes to find a cell within its field.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Punctuation {
+    pub separator_len: u32,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+}
+
 impl Dialect {
+    #[inline]
+    pub fn punctuation(&self) -> Punctuation {
+        Punctuation {
+            separator_len: self.separator.len() as u32,
+            quote: self.quote,
+            escape: self.escape,
+        }
+    }
+
     /// With a comma where the options name no separator.
     pub fn new(options: &CsvOptions) -> Result<Self, ConfigError> {
         let quote = character("quote", &options.quote)?;

@@ -79,6 +79,23 @@ impl std::ops::Deref for Positions {
     }
 }
 
+/// Some bytes of a text: for each word that has any, its position and their bits.
+#[derive(Default)]
+pub(crate) struct Drops(pub Vec<(usize, u64)>);
+
+impl Drops {
+    /// Forgets the bytes from `position` on.
+    pub fn cut_at(&mut self, position: usize) {
+        while let Some((base, bits)) = self.0.last_mut() {
+            *bits &= !u64::MAX.unbounded_shl(position.saturating_sub(*base).min(WORD) as u32);
+            if *bits != 0 {
+                break;
+            }
+            self.0.pop();
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Index {
     /// The byte after each field: the start of a separator or of a line break.
@@ -87,7 +104,7 @@ pub(crate) struct Index {
     pub records: Positions,
     /// Bytes that are not part of any value: the second of two quotes, and escape characters. One that
     /// starts a field is not listed: it has to stay, or an escaped quote would seem to open the field.
-    pub drops: Positions,
+    pub drops: Drops,
     /// Whether there is any quote.
     pub quoted: bool,
 }
@@ -166,6 +183,14 @@ struct Stretch<'a> {
 /// are escapes, long separators and doomed quotes.
 struct Scan<'a, const QUOTES: bool, const RARE: bool>(Stretch<'a>);
 
+/// One word's entries in the lists of an [`Index`].
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    field_ends: u64,
+    record_ends: u64,
+    base: usize,
+}
+
 /// What one word tells the next. Each is a mask over the next word.
 #[derive(Clone, Copy, Default)]
 struct Carry {
@@ -187,10 +212,9 @@ impl<const QUOTES: bool, const RARE: bool> Job for Scan<'_, QUOTES, RARE> {
         let (mut carry, mut inner_breaks) = (*kept, 0);
         let separator = dialect.separator.as_bytes();
         let (first_of_separator, quote) = (separator[0], dialect.quote.unwrap_or(0));
-        let mut ends = index.ends.writer(words.len());
-        let mut records = index.records.writer(words.len());
-        let mut drops = index.drops.writer(if QUOTES { words.len() } else { 0 });
-
+        // Words are sifted first, without a branch: within long fields, most have nothing to list.
+        let (mut marks, mut marked) = ([Marks::default(); STRETCH], 0);
+        let (mut drops, mut dropping) = ([(0, 0); STRETCH], 0);
         for bytes in words {
             let (lf, mut cr) = (kernel.equal(bytes, b'\n'), kernel.equal(bytes, b'\r'));
             let mut breaks = lf | cr;
@@ -224,26 +248,32 @@ impl<const QUOTES: bool, const RARE: bool> Job for Scan<'_, QUOTES, RARE> {
                 }
                 // Up to the first fault, or all of the word.
                 outside = !inside & (faults ^ faults.wrapping_sub(1));
-                drops.push_few(
-                    (dropped & (inside | !field_starts)) | (quotes & after_close),
-                    |bits| base as u32 + bits.trailing_zeros(),
-                );
+                let dropped = (dropped & (inside | !field_starts)) | (quotes & after_close);
+                drops[dropping % STRETCH] = (base, dropped);
+                dropping += usize::from(dropped != 0);
             }
 
             let record_ends = breaks & outside & !(lf & (cr << 1 | carry.after_cr));
             carry.after_cr = cr >> 63;
             let field_ends = (separators & outside) | record_ends;
-            records.push_few(record_ends, |bits| {
-                ends.len as u32 + (field_ends & bits.wrapping_sub(1) & !bits).count_ones()
-            });
-            ends.push_many(kernel, field_ends, base);
+            marks[marked % STRETCH] = Marks { field_ends, record_ends, base };
+            marked += usize::from(field_ends != 0);
             if faults != 0 {
                 scanned.fault = Some(base + faults.trailing_zeros() as usize);
                 break;
             }
             base += WORD;
         }
-        (index.ends.len, index.records.len, index.drops.len) = (ends.len, records.len, drops.len);
+
+        let (mut ends, mut records) = (index.ends.writer(marked), index.records.writer(marked));
+        for &Marks { field_ends, record_ends, base } in &marks[..marked] {
+            records.push_few(record_ends, |bits| {
+                ends.len as u32 + (field_ends & bits.wrapping_sub(1) & !bits).count_ones()
+            });
+            ends.push_many(kernel, field_ends, base);
+        }
+        (index.ends.len, index.records.len) = (ends.len, records.len);
+        index.drops.0.extend_from_slice(&drops[..dropping]);
         (*kept, scanned.inner_breaks) = (carry, scanned.inner_breaks + inner_breaks);
     }
 }

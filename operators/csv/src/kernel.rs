@@ -162,7 +162,10 @@ mod x86 {
             // SAFETY: `self` proves AVX-512 VBMI2, and the unaligned load and store cover `bytes` exactly.
             unsafe {
                 let word = _mm512_loadu_si512(bytes.as_ptr().cast());
-                _mm512_storeu_si512(bytes.as_mut_ptr().cast(), _mm512_mask_compress_epi8(word, !drops, word));
+                _mm512_storeu_si512(
+                    bytes.as_mut_ptr().cast(),
+                    _mm512_mask_compress_epi8(word, !drops, word),
+                );
             }
             bytes
         }

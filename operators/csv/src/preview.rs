@@ -47,7 +47,12 @@ impl<'a> Preview<'a> {
             return Ok(Vec::new());
         }
         let rows = block.with_cells(self.source, self.dialect, strings)?;
-        let mut records: Vec<_> = block.rows.iter().zip(rows).map(|(row, cells)| (row.start as usize, cells, None)).collect();
+        let mut records: Vec<_> = block
+            .rows
+            .iter()
+            .zip(rows)
+            .map(|(row, cells)| (row.start as usize, cells, None))
+            .collect();
         block.restore(self.source)?;
         records.extend(block.bad.drain(..).map(|bad| {
             let text = String::from_utf8_lossy(&block.text[bad.bytes.clone()]);

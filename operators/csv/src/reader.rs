@@ -155,7 +155,8 @@ impl Body<'_> {
             let look = move |block: &mut Block| {
                 // A record that is held back must not decide a type: it may be cut anywhere.
                 if !(block.unfinished && self.source.growing) {
-                    block.with_cells(&self.source, &self.head.dialect, |cells| own.look_at(cells))?;
+                    block
+                        .with_cells(&self.source, &self.head.dialect, |cells| own.look_at(cells))?;
                 }
                 Ok(own.clone())
             };
@@ -197,7 +198,8 @@ impl Body<'_> {
         table: &Table,
         encoding: &str,
     ) -> Result<Converted, ReadError> {
-        let converted = block.with_cells(&self.source, &self.head.dialect, |cells| table.convert(cells))?;
+        let converted =
+            block.with_cells(&self.source, &self.head.dialect, |cells| table.convert(cells))?;
         let mut invalid = Vec::new();
         if !(block.bad.is_empty() && converted.misfits.is_empty()) {
             block.restore(&self.source)?;

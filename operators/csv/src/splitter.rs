@@ -169,7 +169,7 @@ impl<'a> Splitter<'a> {
                 Row { start: start as u32, first: first as u32, fields: last + 1 - first as u32 };
             match self.shape {
                 None => rows.push(row),
-                Some(_) if row.is_blank(self.dialect, text, ends) => *blank += 1,
+                Some(_) if row.is_blank(self.dialect.punctuation(), text, ends) => *blank += 1,
                 Some(shape) if self.fits(shape, row, text, ends) => rows.push(row),
                 Some(shape) if self.is_runaway(shape, &text[start..=end]) => return Some(end),
                 Some(shape) => {
@@ -187,8 +187,11 @@ impl<'a> Splitter<'a> {
     #[inline]
     fn fits(&self, shape: Shape, row: Row, text: &[u8], ends: &[u32]) -> bool {
         let fields = row.fields as usize;
-        let is_trailing =
-            || text[row.field(self.dialect, ends, shape.columns).range()].trim_ascii().is_empty();
+        let is_trailing = || {
+            text[row.field(self.dialect.punctuation(), ends, shape.columns).range()]
+                .trim_ascii()
+                .is_empty()
+        };
         fields == shape.columns
             || (fields == shape.columns + 1 && is_trailing())
             || (shape.fewest..shape.columns).contains(&fields)

@@ -33,22 +33,35 @@ impl Job for Sweep<'_> {
 
     #[inline(always)]
     fn run(self, kernel: impl Kernel) {
-        let Self { out: Unescaped { rows: moved_rows, ends: moved_ends, words }, text, index, rows } = self;
+        let Self {
+            out: Unescaped { rows: moved_rows, ends: moved_ends, words },
+            text,
+            index,
+            rows,
+        } = self;
         let (len, count) = (text.len(), text.len().div_ceil(WORD));
         words.clear();
         words.resize(count, (0, 0));
-        for &drop in index.drops.iter() {
-            words[drop as usize / WORD].0 |= 1 << (drop as usize % WORD);
+        let words = words.as_mut_slice();
+        for &(base, bits) in &index.drops.0 {
+            // A scan that started again after a bad line has words that straddle these.
+            words[base / WORD].0 |= bits << (base % WORD);
+            if base % WORD != 0 && bits >> (WORD - base % WORD) != 0 {
+                words[base / WORD + 1].0 |= bits >> (WORD - base % WORD);
+            }
         }
 
         // Each word is written at or before where it was read.
         text.resize(count * WORD, 0);
-        let mut gone = 0;
+        let (padded, mut gone) = (text.as_mut_slice(), 0);
         for (number, (drops, before)) in words.iter_mut().enumerate() {
+            let drops = *drops;
             *before = gone;
-            let bytes = *text[number * WORD..].first_chunk().expect("the text was padded");
-            let to = text[number * WORD - gone as usize..].first_chunk_mut().expect("the text was padded");
-            *to = kernel.without(bytes, *drops);
+            let bytes = *padded[number * WORD..].first_chunk().expect("the text was padded");
+            let to = padded[number * WORD - gone as usize..]
+                .first_chunk_mut()
+                .expect("the text was padded");
+            *to = kernel.without(bytes, drops);
             gone += drops.count_ones();
         }
         text.truncate(len - gone as usize);
