@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
 use twoport_core::{ReadError, Source};
 use twoport_table::{Grid, Span};
 
 use crate::dialect::{Dialect, Punctuation};
 use crate::fault::Fault;
 use crate::index::Index;
+use crate::kernel::as_text;
 use crate::lines::Position;
 use crate::unescape::Unescaped;
 
@@ -186,11 +186,6 @@ impl Block {
         }
         self.altered_from = Some(self.text.len());
     }
-}
-
-/// NUL is valid UTF-8, but in a table it means damage or UTF-16.
-fn as_text(bytes: &[u8]) -> Option<&str> {
-    simdutf8::basic::from_utf8(bytes).ok().filter(|_| memchr(0, bytes).is_none())
 }
 
 /// A block's rows as a grid.
