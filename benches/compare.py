@@ -75,7 +75,14 @@ def main() -> None:
     args = parser.parse_args()
     folder = HERE.parent / f"target/workloads/{args.seed}-{args.scale}"
     if not (folder / "complete").exists():
-        generate = [sys.executable, HERE / "generate", folder, f"--seed={args.seed}", f"--scale={args.scale}", *COLUMNS]
+        generate: list[str | Path] = [
+            sys.executable,
+            HERE / "generate",
+            folder,
+            f"--seed={args.seed}",
+            f"--scale={args.scale}",
+            *COLUMNS,
+        ]
         subprocess.run(generate, stdout=sys.stderr, check=True)
         (folder / "complete").touch()
 

@@ -88,6 +88,8 @@ pub(crate) fn assign_all<C: ConsumerContext>(
     topic: &str,
     partitions: i32,
 ) -> Result<(), OutputError> {
+    // Otherwise the consumer looks for the partitions' leaders only after half a second.
+    let _ = consumer.fetch_metadata(Some(topic), TIMEOUT);
     let mut list = TopicPartitionList::new();
     list.add_partition_range(topic, 0, partitions - 1);
     let assigned = list.set_all_offsets(Offset::Beginning).and_then(|()| consumer.assign(&list));

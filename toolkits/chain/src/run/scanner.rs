@@ -55,14 +55,23 @@ pub(super) fn scan(shared: &Shared, end: Until, events: &Events, wakes: &Receive
     events.send(Event::Scanned);
 }
 
+/// What a chain has to do about a file.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Follow,
+    Read,
+    /// It was committed, but a crash or an error came before its move.
+    Move,
+}
+
 /// A file that is not finished.
 struct Watch {
     stamp: Stamp,
     /// When it was first seen with this stamp.
     since: Instant,
     first_size: u64,
-    /// Whether it was announced as settled, when to say it again, and how long the wait was.
-    announced: Option<(bool, Instant, Duration)>,
+    /// What it was announced for, when to say it again, and how long the wait was.
+    announced: Option<(Need, Instant, Duration)>,
     /// A run that ends need not wait for it.
     is_served: bool,
 }
@@ -91,7 +100,11 @@ impl Scanner<'_> {
     fn scan(&mut self) -> Result<Option<Duration>, OutputError> {
         let Shared { pipeline, output, .. } = self.shared;
         let mut round = Round::default();
-        for input in pipeline.inputs.iter().filter(|input| input.scan) {
+        for input in pipeline
+            .inputs
+            .iter()
+            .filter(|input| input.scan || input.destinations().next().is_some())
+        {
             let is_wanted = |entry: &walkdir::DirEntry| {
                 entry.depth() == 0
                     || !(is_hidden(entry.file_name(), entry.file_type().is_dir())
@@ -155,13 +168,14 @@ impl Scanner<'_> {
         let is_renamed = before
             .as_ref()
             .is_some_and(|before| *home != place.name && before.identity == identity);
-        if !is_renamed && !place.passes_filter() {
-            return;
-        }
         let has_parser = pipeline.parser_for(&place, home).is_some();
         let closed =
             before.as_ref().filter(|before| before.is_closed_for(&place.name, stamp, has_parser));
-        if closed.is_some_and(|closed| Move::after(closed, &place).is_none()) {
+        let has_work = match closed {
+            Some(closed) => Move::after(closed, &place).is_some(),
+            None => place.input.scan && (is_renamed || place.passes_filter()),
+        };
+        if !has_work {
             return;
         }
         round.present.extend(
@@ -189,16 +203,19 @@ impl Scanner<'_> {
             round.due = Some(round.due.map_or(left, |due| due.min(left)));
         }
 
-        let is_growing = place.input.follow && stamp.age() < place.input.settle;
-        let wait = match watch.announced {
-            _ if !(settled || is_growing) => None,
-            Some((was_settled, at, wait)) if was_settled == settled => {
-                (now >= at).then_some(2 * wait)
+        let need = match closed {
+            Some(_) => Some(Need::Move),
+            None if settled => Some(Need::Read),
+            None => {
+                (place.input.follow && stamp.age() < place.input.settle).then_some(Need::Follow)
             }
+        };
+        let wait = match watch.announced {
+            Some((known, at, wait)) if Some(known) == need => (now >= at).then_some(2 * wait),
             _ => Some(FIRST_REMINDER),
         };
-        if let Some(wait) = wait {
-            watch.announced = Some((settled, now + wait, wait));
+        if let Some((need, wait)) = need.zip(wait) {
+            watch.announced = Some((need, now + wait, wait));
             let announcement =
                 Announcement { settled: settled.then_some(stamp), ..scanned(&place, home) };
             round.announcements.push((stamp.modified, place.name.clone(), announcement));
@@ -210,7 +227,7 @@ impl Scanner<'_> {
                 before.stage == Stage::Following
                     && before.stamp.is_some_and(|read| read.size >= watch.first_size)
             });
-        watch.is_served = is_followed || (closed.is_some() && watch.announced.is_some());
+        watch.is_served = is_followed || closed.is_some();
         round.watched.insert(place.name, watch);
     }
 
@@ -223,8 +240,9 @@ impl Scanner<'_> {
             .into_iter()
             .filter(|delivery| !present.contains(&delivery.home));
         let gone = unfinished.filter_map(|delivery| {
-            let place =
-                pipeline.place_named(delivery.name()).filter(|place| !place.path.exists())?;
+            let place = pipeline
+                .place_named(delivery.name())
+                .filter(|place| place.input.scan && !place.path.exists())?;
             delivery.replay.is_none().then(|| scanned(&place, &delivery.home))
         });
         gone.collect()

@@ -1,0 +1,82 @@
+//! The archive and failed folders.
+
+use std::fs;
+
+use serde_json::json;
+use twoport::chain::Until;
+
+use crate::support::{Site, numbers};
+
+on_both_outputs!(
+    files_move_by_how_they_ended_and_overwrite_nothing,
+    a_file_moves_only_after_its_last_commit
+);
+
+fn with_archive(mut site: Site) -> Site {
+    site.config["inputs"][0]["archive"] = "archive".into();
+    site.config["inputs"][0]["failed"] = "inbox/failed".into();
+    site
+}
+
+fn files_move_by_how_they_ended_and_overwrite_nothing(site: Site) {
+    let site = with_archive(site);
+    site.write("inbox/day/a.csv", numbers(0..1));
+    site.deliver("empty.csv", "");
+    site.once(1);
+    site.write("inbox/day/a.csv", numbers(1..2));
+    site.once(0);
+    assert_eq!(
+        (site.list("inbox/day"), site.list("inbox/failed")),
+        (vec![], vec!["empty.csv".to_owned()])
+    );
+    let archived = |name| fs::read_to_string(site.path("archive/day").join(name)).unwrap();
+    assert_eq!((archived("a.csv"), archived("a.1.csv")), (numbers(0..1), numbers(1..2)));
+
+    // Mended where it lies, and replayed from there.
+    site.append("failed/empty.csv", &numbers(2..3));
+    site.start("replay", &["inbox/empty.csv"]).end().with_code(0);
+    assert_eq!((site.numbers(), site.list("inbox/failed").len()), (vec![0, 1, 2], 0));
+    assert_eq!(site.list("archive"), ["day", "empty.csv"]);
+}
+
+fn a_file_moves_only_after_its_last_commit(site: Site) {
+    let site = with_archive(site).gated();
+    site.deliver("a", "0\nwait\n1\n");
+    let run = site.embed(Until::Done);
+    site.wait_for("records", 1);
+    assert_eq!(site.list("inbox"), ["a"]);
+    site.write("go", "");
+    run.end();
+    assert_eq!((site.numbers(), site.list("archive")), (vec![0, 1], vec!["a".to_owned()]));
+}
+
+#[test]
+fn a_move_that_did_not_happen_is_made_up_for_without_sending_anything() {
+    let mut site = with_archive(Site::folder());
+    site.write("archive", "a file, where the folder should be");
+    site.deliver("a.csv", numbers(0..1));
+    site.once(1).saying("cannot be moved");
+    fs::remove_file(site.path("archive")).unwrap();
+    // Also where nothing would announce the file again.
+    site.config["inputs"][0]["scan"] = false.into();
+    site.once(0);
+    assert_eq!((site.list("inbox").len(), site.list("archive")), (0, vec!["a.csv".to_owned()]));
+    assert_eq!(site.picked("metrics", "/status"), json!(["done"]));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_copy_to_another_file_system_that_was_interrupted_is_finished() {
+    let (mut site, elsewhere) = (Site::folder(), tempfile::tempdir_in("/dev/shm").unwrap());
+    for name in ["copied.csv", "taken.csv"] {
+        site.deliver(name, numbers(0..2));
+    }
+    site.once(0);
+    site.write(elsewhere.path().join("copied.csv"), numbers(0..2));
+    site.write(elsewhere.path().join("taken.csv"), numbers(5..7));
+    site.config["inputs"][0]["archive"] = json!(elsewhere.path());
+    site.once(0);
+    assert_eq!(site.list("inbox").len(), 0);
+    assert_eq!(site.list(elsewhere.path()), ["copied.csv", "taken.1.csv", "taken.csv"]);
+    assert_eq!(fs::read_to_string(elsewhere.path().join("taken.1.csv")).unwrap(), numbers(0..2));
+}

@@ -1,0 +1,28 @@
+//! The `twoport` program from outside. Tests that need Apache Kafka are ignored unless asked for:
+//!
+//! ```sh
+//! tests/kafka start && cargo test --workspace -- --include-ignored
+//! ```
+
+/// Makes each named `fn(Site)` a test on the folder output and a test on Apache Kafka.
+macro_rules! on_both_outputs {
+    ($($test:ident),* $(,)?) => {
+        mod folder {
+            $(#[test] fn $test() { super::$test(crate::support::Site::folder()) })*
+        }
+        mod kafka {
+            $(#[test] #[ignore = "needs `tests/kafka start`"] fn $test() { super::$test(crate::support::Site::kafka()) })*
+        }
+    };
+}
+
+mod archive;
+mod chains;
+mod faults;
+mod folder;
+mod kafka;
+mod read;
+mod run;
+mod seen_before;
+mod support;
+mod watch;

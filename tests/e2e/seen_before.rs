@@ -1,0 +1,173 @@
+//! Each row of the manual's table of files that were seen before.
+
+use std::fs;
+
+use serde_json::json;
+use twoport::chain::Until;
+
+use crate::support::{Site, numbers, pick};
+
+on_both_outputs!(
+    same_name_and_content,
+    renamed_in_place,
+    still_begins_with_the_committed_records,
+    sent_again_whole_after_failing_half_way,
+    the_last_record_was_unfinished,
+    same_name_and_other_records,
+    a_copy_under_another_name,
+    failed,
+);
+
+fn same_name_and_content(site: Site) {
+    for text in ["n\n0\n1\n", "n\n0\n1\n", "n\r\n0\r\n1\r\n"] {
+        site.deliver("a.csv", text);
+        site.once(0);
+    }
+    assert_eq!(site.numbers(), [0, 1]);
+    assert_eq!(site.picked("metrics", "/status"), json!(["done", "duplicate", "duplicate"]));
+    assert_eq!(site.picked("metrics", "/emitted"), json!([2, 2, 2]));
+}
+
+fn renamed_in_place(mut site: Site) {
+    site.config["inputs"][0]["file_filter"] = r"\.log$".into();
+    site.config["parsers"][0]["files"] = "*.log".into();
+    site.deliver("app.log", numbers(0..2));
+    site.once(0);
+    site.append("app.log", "2\n");
+    site.rename("inbox/app.log", "inbox/app.log.1");
+    site.deliver("app.log", numbers(3..5));
+    site.once(0);
+    site.append("app.log", "5\n");
+    site.rename("inbox/app.log.1", "inbox/app.log.2");
+    site.rename("inbox/app.log", "inbox/app.log.1");
+    site.deliver("app.log", numbers(6..7));
+    site.once(0);
+    site.once(0).saying("0 files done;");
+
+    assert_eq!(site.numbers(), [0, 1, 2, 3, 4, 5, 6]);
+    let records = site.messages("records");
+    let source = |n: u64| &records.iter().find(|record| record["n"] == n).unwrap()["_source"];
+    assert_eq!(
+        (&source(2)["fileId"], &source(2)["record"], &source(2)["file"]),
+        (&source(0)["fileId"], &json!(2), &json!("app.log.1"))
+    );
+    assert_ne!(source(3)["fileId"], source(0)["fileId"]);
+}
+
+fn still_begins_with_the_committed_records(site: Site) {
+    site.deliver("a.csv", "n,x\n0,5\nbad\n");
+    site.once(0);
+    site.append("a.csv", "1,6\n");
+    site.once(0);
+    // Saved anew, with other bytes for the same records and a value that is no integer.
+    site.deliver("a.csv", "\u{feff}n,x\r\n\"0\",5\r\nbad\r\n1,6\r\nworse\r\n2,6.5\r\n");
+    site.once(0);
+    site.append("a.csv", "3,7\r\n");
+    site.once(0);
+
+    assert_eq!(site.picked("records", "/x"), json!([5, 6, 6.5, 7.0]));
+    assert_eq!(site.picked("records", "/_source/record"), json!([0, 2, 4, 5]));
+    assert_eq!(site.picked("invalid", "/raw"), json!(["bad", "worse"]));
+    let metrics = site.messages("metrics");
+    assert_eq!(
+        (pick(&metrics, "/parsed"), pick(&metrics, "/sentBefore")),
+        (json!([1, 2, 3, 4]), json!([null, 2, 3, 5]))
+    );
+    let widened: Vec<_> =
+        metrics.iter().map(|each| each["messages"].to_string().contains("widened")).collect();
+    assert_eq!(widened, [false, false, true, false]);
+    assert!(metrics.iter().all(|each| each["fileId"] == metrics[0]["fileId"]));
+}
+
+fn sent_again_whole_after_failing_half_way(site: Site) {
+    let site = site.gated();
+    site.deliver("a", "0\n1\nbreak\n");
+    assert_eq!(site.embed(Until::Done).end().failed, 1);
+    site.deliver("a", "0\n1\n2\n3\n");
+    assert_eq!(site.embed(Until::Done).end().done, 1);
+    assert_eq!(site.numbers(), [0, 1, 2, 3]);
+    assert_eq!(site.picked("metrics", "/emitted"), json!([2, 4]));
+}
+
+fn the_last_record_was_unfinished(site: Site) {
+    site.deliver("a.csv", "n,x\n0,a\n1,b");
+    for more in ["", "c\n2,d", "\n3,\"e\nf", "\"\n4,g\n"] {
+        site.append("a.csv", more);
+        site.once(0);
+    }
+    assert_eq!(site.picked("records", "/x"), json!(["a", "b", "bc", "d", "e\nf", "g"]));
+    assert_eq!(site.picked("records", "/_source/record"), json!([0, 1, 1, 2, 3, 4]));
+    // The quoted record was first seen as two invalid lines, whose numbers the last two take over.
+    assert_eq!(site.picked("invalid", "/_source/record"), json!([3, 4]));
+    assert_eq!(
+        site.picked("records", "/_source/supersedes"),
+        json!([null, null, true, null, true, true])
+    );
+}
+
+fn same_name_and_other_records(site: Site) {
+    // In place and of one size, the last with the old modification time too.
+    for text in ["n\n1", "n\n2", "n\n3"] {
+        let path = site.path("inbox/a.csv");
+        let before = fs::metadata(&path).and_then(|metadata| metadata.modified());
+        site.write(&path, text);
+        if text == "n\n3" {
+            fs::File::open(path).unwrap().set_modified(before.unwrap()).unwrap();
+        }
+        site.once(0);
+    }
+    assert_eq!(site.numbers(), [1, 2, 3]);
+    assert_eq!(site.picked("records", "/_source/supersedes"), json!([null, null, null]));
+    let ids = site.picked("metrics", "/fileId");
+    assert_eq!(site.picked("records", "/_source/fileId"), ids);
+    assert_eq!(site.picked("metrics", "/replaces"), json!([null, ids[0], ids[1]]));
+    assert!(ids[0] != ids[1] && ids[1] != ids[2]);
+}
+
+fn a_copy_under_another_name(site: Site) {
+    site.deliver("a.csv", numbers(0..2));
+    site.once(0);
+    fs::copy(site.path("inbox/a.csv"), site.path("inbox/b.csv")).unwrap();
+    fs::hard_link(site.path("inbox/a.csv"), site.path("inbox/c.csv")).unwrap();
+    site.once(0);
+    site.once(0).saying("0 files done;");
+    assert_eq!(site.numbers(), [0, 0, 0, 1, 1, 1]);
+}
+
+fn failed(site: Site) {
+    site.deliver("a.csv", "");
+    site.once(1);
+    site.once(0).saying("0 files done;");
+    site.start("replay", &["a.csv"]).end().with_code(1);
+    site.append("a.csv", &numbers(0..2));
+    site.once(0);
+    assert_eq!(site.picked("metrics", "/status"), json!(["failed", "failed", "done"]));
+    assert_eq!(site.numbers(), [0, 1]);
+}
+
+#[test]
+fn a_finished_file_under_a_changed_parser_is_compared_by_its_records() {
+    let mut site = Site::folder();
+    for name in ["same.csv", "grown.csv", "other.csv"] {
+        site.deliver(name, numbers(0..1));
+    }
+    site.once(0);
+    site.config["parsers"][0]["infer_types"] = false.into();
+    site.deliver("same.csv", numbers(0..1));
+    site.append("grown.csv", "1\n");
+    site.deliver("other.csv", numbers(7..8));
+    site.once(1)
+        .saying("1 file done, 1 failed, 1 duplicate; 1 record")
+        .saying("the parser has changed");
+}
+
+#[test]
+fn a_file_that_was_renamed_before_anything_was_sent_is_read_under_its_new_name() {
+    let mut site = Site::folder();
+    site.config["parsers"][0]["files"] = "*.csv".into();
+    site.deliver("a.csv.uploading", numbers(0..2));
+    site.once(0).saying("1 skipped");
+    site.rename("inbox/a.csv.uploading", "inbox/a.csv");
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 1]);
+}
