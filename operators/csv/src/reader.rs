@@ -107,7 +107,14 @@ impl Reader for CsvReader {
             head: &head,
             shape: Shape { columns: head.names.len(), fewest },
         };
-        let table = body.survey(survey)?;
+        let mut survey = body.survey(survey)?;
+        if head.dialect.separator != "," {
+            // Semicolons are what spreadsheets write where the comma is the decimal mark.
+            for name in survey.doubt_points(head.dialect.separator == ";") {
+                emit.message(format!("column `{name}` stays text: a point as in 1.200 could be a decimal or a thousands mark; if it is decimal, declare the column a float in `column_data_types`"));
+            }
+        }
+        let table = survey.finish();
 
         let detected = Detected {
             encoding: text.encoding_name().to_owned(),
@@ -149,7 +156,7 @@ impl Body<'_> {
         Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.head.data, size)
     }
 
-    fn survey(&self, mut survey: Survey) -> Result<Table, ReadError> {
+    fn survey(&self, mut survey: Survey) -> Result<Survey, ReadError> {
         if survey.is_open() {
             let mut own = survey.clone();
             let look = move |block: &mut Block| {
@@ -169,7 +176,7 @@ impl Body<'_> {
                 })
             })?;
         }
-        Ok(survey.finish())
+        Ok(survey)
     }
 
     fn emit(&self, table: &Table, text: &mut Text, emit: &mut Emit) -> Result<(), ReadError> {

@@ -28,10 +28,15 @@ pub(crate) struct Guess {
     possible: u8,
     /// Some cell held more than white space, or a word such as `NaN` that may be a name.
     evidence: bool,
+    /// Some number has a point that cannot be a thousands mark, as that of `1.200` can.
+    pub has_decimal_point: bool,
+    /// The cell that made the column text is a number with a comma.
+    pub has_comma: bool,
 }
 
 impl Guess {
-    pub const OPEN: Self = Self { possible: u8::MAX, evidence: false };
+    pub const OPEN: Self =
+        Self { possible: u8::MAX, evidence: false, has_decimal_point: false, has_comma: false };
 
     /// A guess that will come out as `earlier` or as something wider.
     pub fn at_least(earlier: ColumnType) -> Self {
@@ -40,7 +45,7 @@ impl Guess {
             None if earlier == ColumnType::Empty => u8::MAX,
             None => 0,
         };
-        Self { possible, evidence: false }
+        Self { possible, has_decimal_point: earlier == ColumnType::Float, ..Self::OPEN }
     }
 
     pub fn is_text(self) -> bool {
@@ -50,6 +55,8 @@ impl Guess {
     pub fn merge(&mut self, other: Self) {
         self.possible &= other.possible;
         self.evidence |= other.evidence;
+        self.has_decimal_point |= other.has_decimal_point;
+        self.has_comma |= other.has_comma;
     }
 
     pub fn finish(self) -> ColumnType {
@@ -66,6 +73,9 @@ impl Guess {
             // Run past the cells that plainly allow all that is still possible.
             let plain = match self.possible {
                 _ if !self.evidence => 0,
+                FLOAT if !self.has_decimal_point => count_plain(cells, |cell| {
+                    is_plain_float(bytes, cell) && !shows_decimal_point(&bytes[cell.range()])
+                }),
                 FLOAT => count_plain(cells, |cell| is_plain_float(bytes, cell)),
                 both if both & !(INTEGER | FLOAT) == 0 => {
                     count_plain(cells, |cell| is_plain_integer(bytes, cell))
@@ -92,13 +102,20 @@ impl Guess {
         } else if let Some(written) = Written::parse(cell) {
             numbers_that_hold(cell, &written)
         } else if among(&["nan", "inf", "-inf", "infinity", "-infinity"]) {
-            return Self { possible: FLOAT, evidence: false };
+            return Self { possible: FLOAT, has_decimal_point: true, ..Self::OPEN };
         } else if among(&["true", "false"]) {
             BOOLEAN
         } else {
             time::date(cell.as_bytes()).map_or(0, |_| DATE)
         };
-        Self { possible, evidence: true }
+        let has_comma = cell.contains(',')
+            && cell.bytes().all(|byte| byte.is_ascii_digit() || b"-.,".contains(&byte));
+        Self {
+            possible,
+            evidence: true,
+            has_decimal_point: possible == FLOAT && shows_decimal_point(cell.as_bytes()),
+            has_comma,
+        }
     }
 }
 
@@ -122,6 +139,15 @@ fn is_plain_float(text: &[u8], cell: Span) -> bool {
         let whole_digits = digits.len() - scale - usize::from(scale > 0);
         (text[digits.start as usize] != b'0') | (whole_digits == 1)
     })
+}
+
+/// Whether a number is neither whole nor of the form `1.200`.
+fn shows_decimal_point(number: &[u8]) -> bool {
+    let is_digits = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_digit);
+    match number.strip_prefix(b"-").unwrap_or(number) {
+        [b'1'..=b'9', more @ .., b'.', a, b, c] if more.len() < 3 => !is_digits(&[*a, *b, *c]),
+        unsigned => !is_digits(unsigned),
+    }
 }
 
 #[inline(always)]

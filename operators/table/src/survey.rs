@@ -94,7 +94,7 @@ impl Survey {
 
     /// Whether more rows could change the answer.
     pub fn is_open(&self) -> bool {
-        self.questions.iter().any(|question| !matches!(question, Question::Settled(_)))
+        self.questions.iter().any(|question| question.is_open())
     }
 
     /// Takes in some more rows.
@@ -102,7 +102,7 @@ impl Survey {
         let text = grid.text();
         let mut cells = Vec::new();
         for (index, question) in self.questions.iter_mut().enumerate() {
-            if !matches!(question, Question::Settled(_)) {
+            if question.is_open() {
                 cells.clear();
                 grid.column(index, &mut cells);
                 question.look_at(text, &cells);
@@ -122,6 +122,30 @@ impl Survey {
         }
     }
 
+    /// Keeps as text, and names, each guessed column in which every point could be a thousands mark, as
+    /// in `1.200`, unless some column shows that points are decimal. It applies if `commas_may_be_decimal`,
+    /// or if some column has numbers with commas.
+    pub fn doubt_points(&mut self, commas_may_be_decimal: bool) -> Vec<String> {
+        let any = |is_so: fn(&Guess) -> bool| {
+            self.questions
+                .iter()
+                .any(|question| matches!(question, Question::Type(guess) if is_so(guess)))
+        };
+        if any(|guess| guess.has_decimal_point && !guess.is_text())
+            || !(commas_may_be_decimal || any(|guess| guess.has_comma))
+        {
+            return Vec::new();
+        }
+        let is_float = |question: &Question| matches!(question, Question::Type(guess) if guess.finish() == ColumnType::Float);
+        let doubted =
+            self.questions.iter_mut().zip(&*self.names).filter(|(question, _)| is_float(question));
+        let keep_as_text = |(question, name): (&mut Question, &String)| {
+            *question = Question::Settled(ColumnType::String);
+            name.clone()
+        };
+        doubted.map(keep_as_text).collect()
+    }
+
     /// The columns, with the types that hold for all the rows that were seen.
     pub fn finish(self) -> Table {
         let types: Vec<_> = self.questions.iter().map(|question| question.answer()).collect();
@@ -137,15 +161,20 @@ impl Survey {
 }
 
 impl Question {
+    fn is_open(self) -> bool {
+        match self {
+            Self::Settled(_) => false,
+            Self::Type(guess) => !guess.is_text(),
+            Self::AnyValue | Self::Scale(_) | Self::TimestampForm => true,
+        }
+    }
+
     fn look_at(&mut self, text: &str, cells: &[Span]) {
         let mut values = cells.iter().map(|cell| text[cell.range()].trim_ascii());
         match self {
             Self::Settled(_) => {}
             Self::Type(guess) => {
                 guess.look_at(text, cells);
-                if guess.is_text() {
-                    *self = Self::Settled(ColumnType::String);
-                }
             }
             Self::AnyValue => {
                 if values.any(|value| !value.is_empty()) {

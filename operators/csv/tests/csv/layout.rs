@@ -84,6 +84,25 @@ fn detection_takes_no_header_for_a_title_and_no_text_for_a_separator() {
 }
 
 #[test]
+fn a_point_that_may_be_a_thousands_mark_is_not_guessed() {
+    for (text, expected) in [
+        ("qty;x\n1.200;a\n5;b\n", json!("1.200")),
+        ("qty\tx\n1.200\t2,5\n5\t3\n", json!("1.200")),
+        ("qty\tx\n1.200\ta\n5\tb\n", json!(1.2)),
+        ("qty,x\n1.200,a\n5,b\n", json!(1.2)),
+        ("qty;x\n1.200;a\n3.100;a\n0.125;b\n", json!(1.2)),
+        ("qty;x\n1.200;2.5\n5;3\n", json!(1.2)),
+    ] {
+        let read = read(json!({}), text);
+        assert_eq!(
+            (&read.rows[0]["qty"], read.report.messages.len()),
+            (&expected, usize::from(expected.is_string())),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
 fn what_was_detected_and_passed_over_is_reported() {
     let report = read(json!({}), "Shift report\n\npress;bar\nP1;6.5\n;\n\nP2;7\n").report;
     let detected = json!({"encoding": "UTF-8", "separator": ";", "titles": ["Shift report"], "types": ["string", "float"]});
