@@ -198,7 +198,7 @@ impl<'a> Trial<'a> {
                 self.files.iter().map(|(name, count)| (name, rows(count))).collect();
             self.site.each_message(port, |message| {
                 let Message { n, raw, _source: Source { file, record } } =
-                    serde_json::from_slice(message).unwrap();
+                    serde_json::from_slice(message).expect("not exactly once: a message is torn");
                 let row = n.or_else(|| raw?.strip_prefix("bad ")?.parse().ok());
                 let next = expected.get_mut(&file).unwrap().next();
                 assert_eq!((row, Some(record)), (next, next), "not exactly once: {port} of {file}");

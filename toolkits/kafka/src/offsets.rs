@@ -79,8 +79,10 @@ impl Received {
         let between = open
             .chain([&self.next])
             .map(|&ticket| std::mem::replace(&mut from, ticket + 1)..ticket);
-        let mut ranges: Vec<_> =
-            between.chain([0..earlier.offset]).chain(earlier.beyond.iter().cloned()).collect();
+        let mut ranges: Vec<_> = between
+            .chain(std::iter::once(0..earlier.offset))
+            .chain(earlier.beyond.iter().cloned())
+            .collect();
         ranges.retain(|range| !range.is_empty());
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|later, kept| {

@@ -35,6 +35,8 @@ impl KafkaTransaction {
         let ours = [("transactional.id", id.as_str()), ("transaction.timeout.ms", "30000")];
         let limits = connection.limits();
         let producer = Producer::new(&connection.settings, limits, &ours)?;
+        // Any request makes a connection. Without one, the client would sleep half a second before it looks for the coordinator.
+        let _ = producer.0.client().fetch_watermarks(&connection.topics.files.name, lane, TIMEOUT);
         producer
             .0
             .init_transactions(TIMEOUT)

@@ -24,6 +24,8 @@ use crate::exit::{Outcome, before_start};
 
 /// Each holds a batch and its JSON, and more of them than this would only wait for the output.
 const MOST_ENCODERS: usize = 8;
+/// Handing a batch of fewer rows to another thread takes longer than encoding it.
+const WORTH_A_THREAD: usize = 100;
 
 pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console) -> Outcome {
     let on_terminal = std::io::stdout().is_terminal();
@@ -63,9 +65,11 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
         let encoders = if style.is_costly() { threads.get().min(MOST_ENCODERS) } else { 1 };
         let mut tuples = data
             .map(|tuple| {
+                let is_small =
+                    !matches!(&tuple.data, Data::Parsed(parsed) if parsed.len() >= WORTH_A_THREAD);
                 let encode = move || (style.encode(&tuple), tuple);
                 async move {
-                    if encoders == 1 {
+                    if encoders == 1 || is_small {
                         Ok(encode())
                     } else {
                         tokio::task::spawn_blocking(encode).await

@@ -191,7 +191,7 @@ impl Writer<'_> {
         pending.progress.extend(
             write.progress.map(|delivery| ((delivery.home.clone(), delivery.generation), delivery)),
         );
-        pending.closed.extend(write.metrics);
+        pending.closed.extend(write.metrics.map(|metrics| Metrics { detected: None, ..metrics }));
         Ok(())
     }
 

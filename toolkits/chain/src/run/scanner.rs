@@ -25,6 +25,9 @@ const FIRST_REMINDER: Duration = Duration::from_secs(60);
 
 /// Scans until the run stops or, for [`Until::Done`], until the first scan's files are finished.
 pub(super) fn scan(shared: &Shared, end: Until, events: &Events, wakes: &Receiver<()>) {
+    if end == Until::Drained {
+        return events.send(Event::Scanned);
+    }
     let mut scanner = Scanner {
         shared,
         once: end == Until::Done,
@@ -32,7 +35,7 @@ pub(super) fn scan(shared: &Shared, end: Until, events: &Events, wakes: &Receive
         watched: HashMap::new(),
         warned: HashSet::new(),
     };
-    while end != Until::Drained {
+    loop {
         let started = Instant::now();
         let due = match scanner.scan() {
             Ok(due) => due,
