@@ -5,20 +5,19 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::num::NonZeroUsize;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc as channel;
 use std::time::Duration;
 
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::chain::Chain;
+use super::events::{Event, Events, Turn};
 use super::intake::{self, Task};
 use super::lane::{Lane, Opening, Retry};
 use super::schedule::Schedule;
 use super::{Shared, Until, scanner};
-use crate::delivery::Stamp;
 use crate::{LaneId, OutputError, Ticket, Transaction};
 
 /// A lane with this many tasks in hand is paused, until half of them are gone.
@@ -27,78 +26,6 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(3);
 /// How long a stop waits for the last commit.
 const PATIENCE: Duration = Duration::from_secs(8);
-
-pub(super) enum Event {
-    Received(LaneId, Ticket, Arc<Task>),
-    Revoked(LaneId),
-    /// The queue was empty after the question with this number was asked.
-    Drained(u64),
-    /// The files of the first scan are all finished.
-    Scanned,
-    Opened(Opening, Result<Box<dyn Transaction>, OutputError>),
-    Committed(Opening, Vec<(Ticket, Option<Retry>)>),
-    Closed(Opening, Result<(), OutputError>),
-    ChainFree {
-        opening: Opening,
-        group: String,
-        number: usize,
-    },
-    ReopenDue(Opening),
-    RetryDue(Turn),
-    Fatal(OutputError),
-}
-
-#[derive(Clone)]
-pub(super) struct Events(UnboundedSender<Event>);
-
-impl Events {
-    /// Nobody listens once the run has ended.
-    pub fn send(&self, event: Event) {
-        let _ = self.0.send(event);
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
-    }
-
-    /// Runs `work` on a thread of its own. A panic there ends the run, which would otherwise wait for ever.
-    pub fn spawn(
-        &self,
-        name: &'static str,
-        work: impl FnOnce(&Events) + Send + 'static,
-    ) -> std::thread::JoinHandle<()> {
-        std::thread::Builder::new()
-            .name(name.into())
-            .spawn(self.guard(name, work))
-            .expect("a thread can be started")
-    }
-
-    fn guard<F: FnOnce(&Events)>(&self, name: &'static str, work: F) -> impl FnOnce() + use<F> {
-        let events = self.clone();
-        move || {
-            if catch_unwind(AssertUnwindSafe(|| work(&events))).is_err() {
-                events.send(Event::Fatal(OutputError::Refused(format!(
-                    "an internal error stopped a {name} thread"
-                ))));
-            }
-        }
-    }
-
-    fn send_after(&self, delay: Duration, event: Event) {
-        let events = self.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(delay).await;
-            events.send(event);
-        });
-    }
-}
-
-/// A task whose turn has come.
-pub(super) struct Turn {
-    opening: Opening,
-    ticket: Ticket,
-    seen: Option<Stamp>,
-}
 
 /// A lane that this copy owns.
 #[derive(Default)]
@@ -133,8 +60,7 @@ pub(super) async fn run(
     end: Until,
     stop: impl Future<Output = ()>,
 ) -> Result<(), OutputError> {
-    let (events, mut inbox) = unbounded_channel();
-    let events = Events(events);
+    let (events, mut inbox) = Events::channel();
     let (ask, questions) = channel::channel();
     let (wake_scanner, wakes) = channel::channel();
     let (for_intake, for_scanner) = (shared.clone(), shared.clone());

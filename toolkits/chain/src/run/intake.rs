@@ -7,7 +7,7 @@ use std::time::Duration;
 use twoport_core::{ChainId, Failure, FileInfo};
 
 use super::Shared;
-use super::dispatcher::{Event, Events};
+use super::events::{Event, Events};
 use crate::config::Place;
 use crate::{Announcement, OutputError, Pipeline, QueueEvent};
 

@@ -10,7 +10,7 @@ use twoport_core::{Metrics, Status, Stopped};
 
 use super::Shared;
 use super::archive::Move;
-use super::dispatcher::{Event, Events};
+use super::events::{Event, Events};
 use crate::delivery::Stamp;
 use crate::{Announcement, Delivery, LaneId, OutputError, Payload, Port, Ticket, Transaction};
 

@@ -3,6 +3,7 @@
 mod archive;
 mod chain;
 mod dispatcher;
+mod events;
 mod intake;
 mod lane;
 mod messages;
@@ -10,6 +11,7 @@ mod progress;
 mod scanner;
 mod schedule;
 mod sender;
+mod visit;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use walkdir::WalkDir;
 
 use super::archive::Move;
-use super::dispatcher::{Event, Events};
+use super::events::{Event, Events};
 use super::{Shared, Until};
 use crate::config::{Order, Place};
 use crate::delivery::{Identity, Stage, Stamp};

@@ -1,0 +1,354 @@
+//! One announced file: from what the ledger knows of it to its tuples, its metrics and its progress.
+
+use std::fs::{File, Metadata};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use twoport_core::{
+    Failure, FileInfo, LocalFile, Metrics, Origin, ReadError, Report, Source, Status, Stopped,
+    read_file,
+};
+
+use super::Shared;
+use super::archive::Move;
+use super::chain::{A_MOMENT, Chain};
+use super::lane::{Release, Retry, Write};
+use super::messages::Closing;
+use super::sender::Sender;
+use crate::config::Place;
+use crate::delivery::{HashedFile, Identity, Mark, Stage, Stamp, Verdict, judge};
+use crate::{Announcement, Delivery, Parser};
+
+/// One look at an announced file. Its errors are those that call for another try, never a file's own.
+pub(super) struct Visit<'a> {
+    pub chain: &'a Chain,
+    pub place: &'a Place,
+    pub announcement: &'a Announcement,
+    pub home: &'a str,
+    pub started: Instant,
+}
+
+/// How a pass ended.
+struct Outcome {
+    delivery: Delivery,
+    report: Report,
+    result: Result<(), ReadError>,
+    /// It found nothing that was not sent before.
+    is_repeat: bool,
+    sent_before: u64,
+}
+
+impl Outcome {
+    fn unread(delivery: Delivery, result: Result<(), ReadError>) -> Self {
+        Self {
+            sent_before: delivery.sent.records(),
+            delivery,
+            report: Report::default(),
+            result,
+            is_repeat: false,
+        }
+    }
+}
+
+impl Visit<'_> {
+    pub fn run(&self, seen: Option<Stamp>) -> Result<Release, ReadError> {
+        let Shared { pipeline, output, .. } = &*self.chain.shared;
+        let (place, announcement) = (self.place, self.announcement);
+        let metadata = self.look();
+        let replayed = announcement
+            .replay
+            .as_ref()
+            .and_then(|replay| output.ledger().replay(self.home, replay));
+        let identity = metadata.as_ref().ok().and_then(Identity::of);
+        let before =
+            replayed.clone().or_else(|| output.ledger().find(pipeline, &place.name, identity));
+        let home = before.as_ref().map_or(&place.name, |before| &before.home);
+        if home != self.home || output.lane_of(home) != self.chain.lane.opening.lane {
+            return Ok(Release::Forward(Announcement {
+                home: home.clone(),
+                ..announcement.clone()
+            }));
+        } else if replayed
+            .as_ref()
+            .is_some_and(|replayed| replayed.was_complete || replayed.is_closed())
+        {
+            return Ok(Release::Finished(None));
+        }
+        let metadata = match metadata {
+            Ok(metadata) => metadata,
+            Err(ReadError::File(why)) => return self.absent(before.as_deref(), why),
+            Err(other) => return Err(other),
+        };
+
+        let (stamp, parser) = (Stamp::of(&metadata), pipeline.parser_for(place, home));
+        if let Some(before) = &before
+            && announcement.scanned
+            && before.is_closed_for(&place.name, stamp, parser.is_some())
+        {
+            return Ok(Release::Finished(Move::after(before, place)));
+        }
+        let growing = !(stamp.age() >= place.input.settle
+            || [announcement.settled, seen].contains(&Some(stamp)));
+        if growing && !place.input.follow {
+            return Ok(Release::Retry(Retry {
+                after: place.input.settle.max(A_MOMENT),
+                seen: Some(stamp),
+            }));
+        }
+
+        let delivery = match before {
+            Some(before) if announcement.replay.is_none() || replayed.is_some() => {
+                Delivery::clone(&before)
+            }
+            before => self.new_generation(before.as_deref()),
+        };
+        let outcome = match parser {
+            Some(parser) => self.read(parser, delivery, &metadata, growing),
+            None => {
+                let mut outcome = Outcome::unread(self.located(delivery, &metadata), Ok(()));
+                (outcome.report.skipped, outcome.report.messages) =
+                    (true, vec!["no parser takes this file".into()]);
+                outcome
+            }
+        };
+        self.close(outcome, parser, Some(&metadata), growing)
+    }
+
+    fn look(&self) -> Result<Metadata, ReadError> {
+        // A link that leads nowhere is a file too, to be reported once.
+        let found = self.place.path.metadata().or_else(|_| self.place.path.symlink_metadata());
+        match found {
+            // An input that is not mounted has not lost its files.
+            Err(error) if !self.place.input.root.is_dir() => Err(ReadError::Outage(error)),
+            found => Ok(found?),
+        }
+    }
+
+    /// A scanner's announcement may be older than the file's move to the archive.
+    fn absent(&self, before: Option<&Delivery>, why: Failure) -> Result<Release, ReadError> {
+        let delivery = match before {
+            Some(before) if before.is_closed() && self.announcement.scanned => {
+                return Ok(Release::Finished(None));
+            }
+            Some(before) if !before.is_closed() => Delivery { stamp: None, ..before.clone() },
+            Some(before) => {
+                // Reported, but what is known of the file that was there stays as it is.
+                let origin = self.origin(before, None, None).into();
+                let mut closing = Closing::new(Metrics::new(
+                    origin,
+                    Report::default(),
+                    Err(why.into()),
+                    Duration::ZERO,
+                ));
+                let payloads = vec![closing.payload(&*self.chain.shared.output)];
+                self.chain.lane.write(
+                    self.home,
+                    Write { payloads, progress: None, metrics: Some(closing.metrics) },
+                )?;
+                return Ok(Release::Finished(None));
+            }
+            None => self.new_generation(None),
+        };
+        self.close(Outcome::unread(delivery, Err(why.into())), None, None, false)
+    }
+
+    fn new_generation(&self, before: Option<&Delivery>) -> Delivery {
+        Delivery {
+            home: self.home.to_owned(),
+            generation: self.chain.shared.output.ledger().next_generation(self.home),
+            replaces: before
+                .filter(|before| before.sent.records() > 0)
+                .map(|before| before.generation),
+            replay: self.announcement.replay.clone(),
+            ..Delivery::default()
+        }
+    }
+
+    /// `delivery`, told where its file is now and what it looks like.
+    fn located(&self, delivery: Delivery, metadata: &Metadata) -> Delivery {
+        let renamed_to = (self.place.name != delivery.home).then(|| self.place.name.clone());
+        Delivery {
+            renamed_to,
+            stamp: Some(Stamp::of(metadata)),
+            identity: Identity::of(metadata),
+            ..delivery
+        }
+    }
+
+    fn origin(
+        &self,
+        delivery: &Delivery,
+        parser: Option<&Parser>,
+        metadata: Option<&Metadata>,
+    ) -> Origin {
+        let file =
+            FileInfo { attributes: self.announcement.attributes.clone(), ..self.place.file_info() };
+        Origin {
+            file: metadata.into_iter().fold(file, FileInfo::with_metadata),
+            file_id: delivery.file_id(),
+            chain: self.chain.id.clone(),
+            parser: parser.and_then(|parser| self.chain.shared.pipeline.parser_label(parser)),
+            replay: delivery.replay.is_some() && !delivery.was_complete,
+        }
+    }
+
+    /// Opens the very file that `metadata` describes, if no link takes it out of the inputs.
+    fn open(&self, metadata: &Metadata) -> Result<Arc<HashedFile>, ReadError> {
+        let Chain { shared, lane, .. } = self.chain;
+        let target = self.place.path.canonicalize()?;
+        if target != self.place.path && shared.pipeline.place_in_inputs(&target).is_none() {
+            return Err(ReadError::file(
+                "outside_inputs",
+                "this is a link to a file outside the pipeline's inputs",
+            ));
+        } else if !metadata.is_file() {
+            return Err(ReadError::file("unreadable", "this is not a regular file"));
+        }
+        let file = File::open(target)?;
+        if Identity::of(&file.metadata()?) != Identity::of(metadata) {
+            return Err(ReadError::Changed);
+        }
+        let (shared, lane) = (shared.clone(), lane.clone());
+        let file = LocalFile::new(file, metadata).may_grow(self.place.input.follow);
+        Ok(Arc::new(HashedFile::new(file, move || shared.is_stopping() || lane.is_closed())))
+    }
+
+    fn read(
+        &self,
+        parser: &Parser,
+        before: Delivery,
+        metadata: &Metadata,
+        growing: bool,
+    ) -> Outcome {
+        let stamp = Stamp::of(metadata);
+        let source = |delivery: &Delivery, file: &Arc<HashedFile>| {
+            let mut source =
+                Source::new(self.origin(delivery, Some(parser), Some(metadata)), file.clone());
+            (source.threads, source.growing) = (self.chain.threads, growing);
+            source
+        };
+        let judged = self.open(metadata).and_then(|file| {
+            let source = source(&before, &file);
+            let _span = source.origin().span().entered();
+            Ok((judge(&before, parser, &source, &file, stamp)?, file))
+        });
+        let (delivery, skip, file) = match judged {
+            Err(error) => return Outcome::unread(self.located(before, metadata), Err(error)),
+            Ok((Verdict::Duplicate, _)) => {
+                return Outcome {
+                    is_repeat: true,
+                    ..Outcome::unread(self.located(before, metadata), Ok(()))
+                };
+            }
+            Ok((Verdict::Continue(mark), file)) => (before, mark, file),
+            Ok((Verdict::Replace, file)) => {
+                (self.new_generation(Some(&before)), Mark::default(), file)
+            }
+        };
+
+        let mut source = source(&delivery, &file);
+        // An interrupted pass has already looked at all of this very file.
+        let was_surveyed = delivery.stage == Stage::Reading
+            && delivery.stamp == Some(stamp)
+            && !self.place.input.follow;
+        source.earlier = delivery.earlier(parser, !was_surveyed);
+        self.send(parser, self.located(delivery, metadata), skip, &source, &file)
+    }
+
+    fn send(
+        &self,
+        parser: &Parser,
+        delivery: Delivery,
+        skip: Mark,
+        source: &Source,
+        file: &HashedFile,
+    ) -> Outcome {
+        let Chain { shared, lane, .. } = self.chain;
+        let _span = source.origin().span().entered();
+        let had_ended =
+            delivery.stage == if source.growing { Stage::Following } else { Stage::Done };
+        let mut sender =
+            Sender::new(&*shared.output, lane, source.origin(), parser, file, delivery, skip);
+        let mut trouble = None;
+        let (mut report, result) = read_file(&*parser.reader, source, |data, report| {
+            trouble = if shared.is_stopping() {
+                Some(ReadError::Stopped)
+            } else {
+                sender.take(data, report).err()
+            };
+            if trouble.is_some() { Err(Stopped) } else { Ok(()) }
+        });
+        let result = trouble.map_or(result, Err).and_then(|()| {
+            file.prefix_to(source, source.len())?;
+            sender.finish(&report)
+        });
+        if let (Some(earlier), Some(now)) = (&source.earlier, &report.detected)
+            && earlier.detected != *now
+        {
+            report.messages.push(format!(
+                "a type widened for the new records; the earlier ones had {}",
+                earlier.detected
+            ));
+        }
+        let is_repeat = had_ended && !sender.has_sent;
+        Outcome {
+            delivery: sender.delivery,
+            report,
+            result,
+            is_repeat,
+            sent_before: skip.records(),
+        }
+    }
+
+    /// Writes the metrics tuple and the closing progress.
+    fn close(
+        &self,
+        outcome: Outcome,
+        parser: Option<&Parser>,
+        metadata: Option<&Metadata>,
+        growing: bool,
+    ) -> Result<Release, ReadError> {
+        let Outcome { mut delivery, mut report, result, is_repeat, sent_before } = outcome;
+        let result = match result {
+            // Whatever is wrong with a file that is still being written may not be wrong for long.
+            Err(ReadError::File(_)) if growing => {
+                return Ok(Release::Retry(Retry {
+                    after: self.place.input.settle,
+                    seen: delivery.stamp,
+                }));
+            }
+            Ok(()) | Err(ReadError::File(_)) => result,
+            Err(passing) => return Err(passing),
+        };
+        report.counts = delivery.counts();
+        let origin = self.origin(&delivery, parser, metadata).into();
+        let mut metrics = Metrics::new(origin, report, result, self.started.elapsed());
+        let stage = match metrics.status {
+            Status::Failed => Stage::Failed,
+            _ if growing => Stage::Following,
+            Status::Skipped if parser.is_none() => Stage::Unwanted,
+            Status::Skipped => Stage::Skipped,
+            Status::Done | Status::Duplicate => Stage::Done,
+        };
+        delivery.was_complete |= metrics.status == Status::Done;
+        let is_silent = growing && (is_repeat || metrics.status == Status::Skipped);
+        if is_repeat && stage == Stage::Done {
+            metrics.status = Status::Duplicate;
+        }
+
+        let mut write = Write { progress: Some(delivery.revised(stage)), ..Write::default() };
+        if !is_silent {
+            let replaces = delivery.replaces.map(|generation| delivery.file_id_of(generation));
+            let mut closing = Closing {
+                metrics,
+                replaces,
+                sent_before: (sent_before > 0).then_some(sent_before),
+                growing,
+            };
+            write.payloads.push(closing.payload(&*self.chain.shared.output));
+            write.metrics = Some(closing.metrics);
+        }
+        self.chain.lane.write(self.home, write)?;
+        Ok(Release::Finished(Move::after(&delivery, self.place)))
+    }
+}
