@@ -171,3 +171,30 @@ fn a_file_that_was_renamed_before_anything_was_sent_is_read_under_its_new_name()
     site.once(0);
     assert_eq!(site.numbers(), [0, 1]);
 }
+
+#[test]
+fn a_rotated_log_keeps_its_rows_when_its_successor_looks_like_its_beginning() {
+    for beginning in ["n\n", "n\n0\n"] {
+        let mut site = Site::folder();
+        site.config["inputs"][0]["file_filter"] = r"\.log$".into();
+        site.config["order"] = "name".into();
+        site.deliver("app.log", beginning);
+        site.once(0);
+        site.append("app.log", "1\n");
+        site.rename("inbox/app.log", "inbox/app.log.1");
+        site.deliver("app.log", format!("{beginning}2\n"));
+        site.once(0);
+        assert_eq!(site.numbers(), if beginning == "n\n" { vec![1, 2] } else { vec![0, 0, 1, 2] });
+    }
+}
+
+#[test]
+fn a_file_that_comes_under_another_input_is_still_the_same_file() {
+    let mut site = Site::folder();
+    site.write("inbox/press/a.csv", numbers(0..1));
+    site.once(0);
+    site.config["inputs"] =
+        json!([{"path": "inbox/press", "settle": 0}, {"path": "inbox", "settle": 0}]);
+    site.once(0);
+    assert_eq!(site.numbers(), [0]);
+}

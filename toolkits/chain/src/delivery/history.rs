@@ -1,8 +1,10 @@
 //! What to send of a file that was seen before.
 
+use std::fs::Metadata;
+
 use twoport_core::{Data, Earlier, Failure, ReadError, Source, Stopped, read_file};
 
-use super::{Delivery, HashedFile, Mark, Stage, Stamp};
+use super::{Delivery, HashedFile, Identity, Mark, Stage, Stamp};
 use crate::Parser;
 
 pub(crate) enum Verdict {
@@ -21,7 +23,7 @@ pub(crate) fn judge(
     parser: &Parser,
     source: &Source,
     file: &HashedFile,
-    stamp: Stamp,
+    metadata: &Metadata,
 ) -> Result<Verdict, ReadError> {
     let same_parser = before.parser.as_ref() == Some(&parser.fingerprint);
     let (begins_alike, same_bytes) = match &before.content {
@@ -33,7 +35,9 @@ pub(crate) fn judge(
     if same_bytes && before.stage == Stage::Done {
         return Ok(Verdict::Duplicate);
     } else if before.sent.records() == 0 {
-        return Ok(Verdict::Continue(before.sent));
+        // Another file must not take the place of one that may have been rotated with rows in it.
+        let is_other = before.identity.is_some_and(|old| Identity::of(metadata) != Some(old));
+        return Ok(if is_other { Verdict::Replace } else { Verdict::Continue(before.sent) });
     } else if begins_alike && !same_parser && !before.was_complete {
         return Err(parser_changed().into());
     }
@@ -47,7 +51,7 @@ pub(crate) fn judge(
     match first_that_holds(&marks, parser, &pinned)? {
         Some(mark) => Ok(Verdict::Continue(mark)),
         // The same bytes read differently, so there is no telling which records were sent.
-        None if begins_alike && (!same_parser || before.stamp == Some(stamp)) => {
+        None if begins_alike && (!same_parser || before.stamp == Some(Stamp::of(metadata))) => {
             Err(parser_changed().into())
         }
         None => Ok(Verdict::Replace),

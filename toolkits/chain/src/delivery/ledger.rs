@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use super::{Delivery, Identity, Stage};
 use crate::Pipeline;
+use crate::config::Place;
 
 /// An output fills it from its store when it starts, and keeps it up to date.
 #[derive(Default)]
@@ -54,14 +55,14 @@ impl Ledger {
         latest.filter(|delivery| delivery.stage == Stage::Reading).cloned().collect()
     }
 
-    /// The delivery that the file now called `name` continues or replaces.
+    /// The delivery that the file at `place` continues or replaces.
     pub(crate) fn find(
         &self,
         pipeline: &Pipeline,
-        name: &str,
+        place: &Place,
         identity: Option<Identity>,
     ) -> Option<Arc<Delivery>> {
-        let tables = self.tables();
+        let (tables, name) = (self.tables(), place.name.as_str());
         let recency = |delivery: &&Arc<Delivery>| {
             (delivery.stamp.map(|stamp| stamp.changed), delivery.generation)
         };
@@ -82,11 +83,13 @@ impl Ledger {
 
         // A file that still has its old name too was linked, and the link is a copy like any other.
         let is_still_there = |old: &Arc<Delivery>| {
-            let metadata =
-                pipeline.place_named(old.name()).and_then(|place| place.path.metadata().ok());
+            let metadata = pipeline
+                .place_named(old.name())
+                .filter(|old| old.path != place.path)
+                .and_then(|old| old.path.metadata().ok());
             metadata.is_some_and(|metadata| Identity::of(&metadata) == identity)
         };
-        latest.filter(|old| old.sent.records() > 0 && !is_still_there(old)).or(by_name)
+        latest.filter(|old| old.stage != Stage::Unwanted && !is_still_there(old)).or(by_name)
     }
 
     /// The generation that the request `replay` started.

@@ -14,6 +14,8 @@ pub(super) struct Move {
     pub to: PathBuf,
     /// The file as it was read.
     stamp: Stamp,
+    /// Where to start looking for a free name. The earlier generations have most likely taken those below.
+    first_number: u32,
 }
 
 impl Move {
@@ -25,7 +27,12 @@ impl Move {
             Stage::Reading | Stage::Following | Stage::Unwanted => &None,
         };
         let to = folder.as_ref()?.join(&place.within);
-        (to != place.path).then_some(Self { from: place.path.clone(), to, stamp: delivery.stamp? })
+        (to != place.path).then_some(Self {
+            from: place.path.clone(),
+            to,
+            stamp: delivery.stamp?,
+            first_number: delivery.generation.max(2) - 1,
+        })
     }
 
     /// Does nothing if the file is gone, or is no longer what was read. It can be interrupted
@@ -36,11 +43,11 @@ impl Move {
         }
         let folder = self.to.parent().expect("a file lies in a folder");
         fs::create_dir_all(folder)?;
-        match first_free(&self.to, |to| rename_new(&self.from, to)) {
+        match first_free(&self.to, self.first_number, |to| rename_new(&self.from, to)) {
             // A rename changes the inode's change time, so that is left out here.
             Ok(to) if fs::metadata(&to).is_ok_and(|moved| !self.has_same_content(&moved)) => {
                 // The file was replaced in the instant after the check. It has not been read.
-                first_free(&self.from, |back| rename_new(&to, back)).map(drop)
+                first_free(&self.from, 1, |back| rename_new(&to, back)).map(drop)
             }
             Ok(_) => Ok(()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -75,7 +82,7 @@ impl Move {
         if !self.is_as_read()? {
             return fs::remove_file(&partial);
         }
-        first_free(&self.to, |to| match rename_new(&partial, to) {
+        first_free(&self.to, self.first_number, |to| match rename_new(&partial, to) {
             // An interrupted move has put it there already.
             Err(error)
                 if error.kind() == io::ErrorKind::AlreadyExists && are_equal(&partial, to)? =>
@@ -89,10 +96,14 @@ impl Move {
     }
 }
 
-/// Tries `a.csv`, `a.1.csv`, `a.2.csv` and so on until `put` finds one that does not exist.
-fn first_free(path: &Path, put: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
+/// Tries `a.csv`, and then `a.1.csv` and so on from the number `first`, until `put` finds one that does not exist.
+fn first_free(
+    path: &Path,
+    first: u32,
+    put: impl Fn(&Path) -> io::Result<()>,
+) -> io::Result<PathBuf> {
     let mut candidate = path.to_owned();
-    for number in 1_u64.. {
+    for number in first.. {
         match put(&candidate) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             result => {

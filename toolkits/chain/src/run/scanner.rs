@@ -87,12 +87,21 @@ struct Scanner<'a> {
     warned: HashSet<PathBuf>,
 }
 
+/// Sorts a scan's announcements.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// A rotated log takes its progress along before its successor is compared with it.
+    is_at_home: bool,
+    /// `None` where the order is by name.
+    modified: Option<i64>,
+    name: String,
+}
+
 /// What one scan gathers.
 #[derive(Default)]
 struct Round {
     watched: HashMap<String, Watch>,
-    /// Each with its modification time and its name.
-    announcements: Vec<(i64, String, Announcement)>,
+    announcements: Vec<(Rank, Announcement)>,
     /// How long until some file will have settled.
     due: Option<Duration>,
     /// The homes of the unfinished deliveries whose files are still there.
@@ -142,12 +151,9 @@ impl Scanner<'_> {
             }
         }
 
-        round.announcements.sort_unstable_by(|a, b| match pipeline.order {
-            Order::Modified => (a.0, &a.1).cmp(&(b.0, &b.1)),
-            Order::Name => a.1.cmp(&b.1),
-        });
+        round.announcements.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let (names, mut announcements): (Vec<_>, Vec<_>) =
-            round.announcements.into_iter().map(|(_, name, each)| (name, each)).unzip();
+            round.announcements.into_iter().map(|(rank, each)| (rank.name, each)).unzip();
         if self.scans == 0 {
             announcements.extend(self.vanished(&round.present));
         }
@@ -165,7 +171,7 @@ impl Scanner<'_> {
     fn look_at(&mut self, place: Place, metadata: &Metadata, round: &mut Round) {
         let Shared { pipeline, output, .. } = self.shared;
         let (stamp, identity) = (Stamp::of(metadata), Identity::of(metadata));
-        let before = output.ledger().find(pipeline, &place.name, identity);
+        let before = output.ledger().find(pipeline, &place, identity);
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         // A rotated log is read to its end even if its new name does not pass the filter.
         let is_renamed = before
@@ -221,7 +227,11 @@ impl Scanner<'_> {
             watch.announced = Some((need, now + wait, wait));
             let announcement =
                 Announcement { settled: settled.then_some(stamp), ..scanned(&place, home) };
-            round.announcements.push((stamp.modified, place.name.clone(), announcement));
+            let modified = (pipeline.order == Order::Modified).then_some(stamp.modified);
+            round.announcements.push((
+                Rank { is_at_home: !is_renamed, modified, name: place.name.clone() },
+                announcement,
+            ));
         }
         // A followed file that is still growing has been served once it is read as far as it first went.
         let is_followed = !settled

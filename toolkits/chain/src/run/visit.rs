@@ -60,8 +60,7 @@ impl Visit<'_> {
             .as_ref()
             .and_then(|replay| output.ledger().replay(self.home, replay));
         let identity = metadata.as_ref().ok().and_then(Identity::of);
-        let before =
-            replayed.clone().or_else(|| output.ledger().find(pipeline, &place.name, identity));
+        let before = replayed.clone().or_else(|| output.ledger().find(pipeline, place, identity));
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         if home != self.home || output.lane_of(home) != self.chain.lane.opening.lane {
             return Ok(Release::Forward(Announcement {
@@ -230,7 +229,7 @@ impl Visit<'_> {
         let judged = self.open(metadata).and_then(|file| {
             let source = source(&before, &file);
             let _span = source.origin().span().entered();
-            Ok((judge(&before, parser, &source, &file, stamp)?, file))
+            Ok((judge(&before, parser, &source, &file, metadata)?, file))
         });
         let (delivery, skip, file) = match judged {
             Err(error) => return Outcome::unread(self.located(before, metadata), Err(error)),
