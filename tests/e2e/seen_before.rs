@@ -198,3 +198,21 @@ fn a_file_that_comes_under_another_input_is_still_the_same_file() {
     site.once(0);
     assert_eq!(site.numbers(), [0]);
 }
+
+#[test]
+fn a_reading_is_kept_only_while_it_gives_the_same_table() {
+    let site = Site::folder();
+    site.deliver("a.csv", "Press 1\nNight shift\n");
+    site.once(0);
+    site.append("a.csv", "n;x\n0;5\n");
+    site.once(0).saying("2 rows above the header were taken for a title");
+    // Saved anew with commas and without the title.
+    site.deliver("a.csv", "n,x\n0,5\n1,6\n");
+    site.once(0);
+    assert_eq!(site.picked("records", "/n"), json!([null, 0, 1]));
+    let ids = site.picked("metrics", "/fileId");
+    assert_eq!(
+        (site.picked("metrics", "/replaces"), &ids[1]),
+        (json!([null, ids[0], ids[0]]), &ids[2])
+    );
+}

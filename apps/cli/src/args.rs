@@ -45,7 +45,7 @@ pub(crate) struct ReadArgs {
     /// One parser, or a `parsers` list, as TOML or JSON
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Set a reader's option, as in `separator=;` or `skip_rows=2`
+    /// Set a reader's option, as in `separator=;`, `skip_rows=2` or `column_names=["a","b"]`
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
     /// Threads to use on each file [default: one a core]

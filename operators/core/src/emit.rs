@@ -7,6 +7,10 @@ use serde_json::Value;
 
 use crate::{Counts, Data, Invalid, Parsed, ReadError, Rejected, Source};
 
+/// A batch is cut where its rows' names and `_source`, of about `SOURCE_BYTES`, would pass this.
+const MOST_REPEATED_BYTES: usize = 2 << 20;
+const SOURCE_BYTES: usize = 128;
+
 /// A sink's answer when it wants no more tuples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stopped;
@@ -78,10 +82,16 @@ impl<'a> Emit<'a> {
         records.extend(next..next + (rows - records.len()) as u64);
         let (kind, unfinished) = (self.kind.clone(), self.unfinished);
         let parsed = Parsed { batch, records: records.into(), kind, unfinished };
-        (self.sink)(Data::Parsed(parsed), &self.report)?;
-        self.report.counts.parsed += rows as u64;
-        self.report.counts.emitted += rows as u64;
-        Ok(())
+        // A message repeats every column's name, so a small batch can still be large as JSON.
+        let names: usize =
+            parsed.batch.schema_ref().fields().iter().map(|field| field.name().len() + 8).sum();
+        let most = (MOST_REPEATED_BYTES / (names + SOURCE_BYTES)).max(1);
+        if rows <= most {
+            return self.send_parsed(parsed);
+        }
+        (0..rows)
+            .step_by(most)
+            .try_for_each(|first| self.send_parsed(parsed.slice(first..rows.min(first + most))))
     }
 
     /// Names the schema of the batches that follow, in a file that has several.
@@ -125,6 +135,14 @@ impl<'a> Emit<'a> {
     fn may_send(&self) -> Result<bool, ReadError> {
         self.source.check_unchanged()?;
         Ok(!(self.unfinished && self.source.growing))
+    }
+
+    fn send_parsed(&mut self, parsed: Parsed) -> Result<(), ReadError> {
+        let rows = parsed.len() as u64;
+        (self.sink)(Data::Parsed(parsed), &self.report)?;
+        self.report.counts.parsed += rows;
+        self.report.counts.emitted += rows;
+        Ok(())
     }
 
     fn send_invalid(&mut self, record: u64, invalid: Invalid) -> Result<(), Stopped> {

@@ -110,7 +110,7 @@ impl<Open: Fn(Origin) -> Result<Source, ReadError>> Running<Open> {
             Err(error) => (Arc::new(origin), (Report::default(), Err(error))),
         };
         let metrics = Metrics::new(origin, report, result, started.elapsed());
-        tracing::debug!(status = ?metrics.status, counts = ?metrics.counts, "end of file");
+        tracing::info!(status = ?metrics.status, parsed = metrics.counts.parsed, invalid = metrics.counts.invalid, "read");
         // Either port may have been dropped; the other still gets its tuple.
         let _ = self
             .send(&metrics.origin, Data::End { status: metrics.status, counts: metrics.counts });

@@ -263,3 +263,16 @@ fn the_registry_finds_readers_and_suggests_what_was_meant() {
         "valeu: unknown key `valeu`; did you mean `value`?"
     );
 }
+
+#[test]
+fn a_batch_whose_names_would_make_it_huge_as_json_is_cut() {
+    let long_names = reader(|_, emit| {
+        let column: ArrayRef = Arc::new(StringArray::from(vec!["x"; 1000]));
+        emit.batch(RecordBatch::try_from_iter([("n".repeat(100_000), column)])?)
+    });
+    let (report, _) = read_file(&long_names, &Source::from_bytes("x", ""), |data, _| {
+        assert!(matches!(data, Data::Parsed(parsed) if parsed.len() <= 20));
+        Ok(())
+    });
+    assert_eq!(report.counts.parsed, 1000);
+}

@@ -40,6 +40,10 @@ impl Fault {
                     &format!("a line of {length} bytes; `max_record_size` is {limit}"),
                 )
             },
+            Self::NotText if raw.contains(&0) => invalid(
+                "encoding",
+                "a NUL byte; the file is damaged here, or is UTF-16 and needs `file_encoding`",
+            ),
             Self::NotText => invalid(
                 "encoding",
                 &format!(

@@ -33,6 +33,10 @@ pub(crate) struct Head {
     pub titles: Vec<String>,
     pub names: Vec<String>,
     pub data: Position,
+    /// The first row of data has as many fields as the header.
+    pub first_row_is_full: bool,
+    /// The mean length of the first rows.
+    pub row_bytes: usize,
 }
 
 /// The top of the file as one separator would have it.
@@ -44,8 +48,25 @@ struct Reading {
 }
 
 impl Head {
-    /// `None` if the file has no rows at all.
+    /// `None` if the file has no rows at all. The `earlier` separator and titles hold as long as they
+    /// give the same table: a file may have been saved anew with others, or have had no table yet.
     pub fn find(
+        text: &Text,
+        options: &CsvOptions,
+        dialect: &Dialect,
+        earlier: Option<&Detected>,
+    ) -> Result<Option<Self>, ReadError> {
+        if let Some(earlier) = earlier.filter(|earlier| earlier.types.len() > 1)
+            && let Ok(Some(head)) = Self::read(text, options, dialect, Some(earlier))
+            && head.names.len() == earlier.types.len()
+            && head.titles == earlier.titles
+        {
+            return Ok(Some(head));
+        }
+        Self::read(text, options, dialect, None)
+    }
+
+    fn read(
         text: &Text,
         options: &CsvOptions,
         dialect: &Dialect,
@@ -89,15 +110,14 @@ impl Head {
         if rows.len() <= titles {
             return no_header(text, options, &dialect);
         }
+        let row_bytes = (rows[rows.len() - 1].next.offset - rows[titles].start.offset) as usize
+            / (rows.len() - titles);
         if let Some(names) = &options.column_names {
-            return Ok(Some(Self {
-                dialect,
-                titles: Vec::new(),
-                names: names.clone(),
-                data: from,
-            }));
+            return Ok(Some(Self { row_bytes, ..Self::named(dialect, names, from) }));
         }
 
+        let first_row_is_full =
+            rows.get(titles + 1).is_some_and(|row| row.cells.len() == rows[titles].cells.len());
         let Line { start, next, cells, fault } = rows.swap_remove(titles);
         if let Some(fault) = fault {
             let why = fault.invalid(&[], text.encoding_name()).message;
@@ -118,7 +138,20 @@ impl Head {
             dialect,
             names: cells,
             data: next,
+            first_row_is_full,
+            row_bytes,
         }))
+    }
+
+    fn named(dialect: Dialect, names: &[String], data: Position) -> Self {
+        Self {
+            dialect,
+            titles: Vec::new(),
+            names: names.to_vec(),
+            data,
+            first_row_is_full: false,
+            row_bytes: 1,
+        }
     }
 }
 
@@ -135,12 +168,7 @@ fn no_header(
         (None, _) => Ok(None),
         (Some(_), Some(names)) => {
             let data = Position { offset: text.source.len(), ..text.start };
-            Ok(Some(Head {
-                dialect: dialect.clone(),
-                titles: Vec::new(),
-                names: names.clone(),
-                data,
-            }))
+            Ok(Some(Head::named(dialect.clone(), names, data)))
         }
         (Some(_), None) => Err(ReadError::file(
             "header",
@@ -192,11 +220,10 @@ impl Reading {
 
     fn score(&self, options: &CsvOptions) -> Option<detect::Score> {
         match &options.column_names {
-            Some(names) => detect::score(0, names.len(), &self.rows),
+            Some(names) => detect::score(&self.rows, 0, 0, names.len()),
             None => {
-                let (header, body) = self.rows.get(self.titles..)?.split_first()?;
-                detect::score(self.titles, header.cells.len(), body)
-                    .filter(|_| header.fault.is_none())
+                let header = self.rows.get(self.titles).filter(|header| header.fault.is_none())?;
+                detect::score(&self.rows, self.titles, self.titles + 1, header.cells.len())
             }
         }
     }

@@ -17,6 +17,7 @@
 //! ```
 
 mod block;
+mod body;
 mod detect;
 mod dialect;
 mod encoding;
@@ -25,6 +26,7 @@ mod head;
 mod index;
 mod kernel;
 mod lines;
+mod notices;
 mod options;
 mod parallel;
 mod preview;

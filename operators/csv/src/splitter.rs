@@ -3,6 +3,8 @@
 //! After a record that breaks the rules of quoting, only its first physical line is given up, so a
 //! stray quote cannot swallow the rows below it.
 
+use std::cmp::Ordering;
+
 use twoport_core::{ReadError, Source};
 
 use crate::block::{Bad, Block, Row};
@@ -17,6 +19,8 @@ pub(crate) struct Shape {
     pub columns: usize,
     /// A row with this many fields or more, but fewer than `columns`, is padded.
     pub fewest: usize,
+    /// Rows end in a separator, so a short row that does too has lost a field.
+    pub is_terminated: bool,
 }
 
 pub(crate) struct Splitter<'a> {
@@ -187,15 +191,19 @@ impl<'a> Splitter<'a> {
     #[inline]
     fn fits(&self, shape: Shape, row: Row, text: &[u8], ends: &[u32]) -> bool {
         let fields = row.fields as usize;
-        let is_trailing = || {
-            text[row.field(self.dialect.punctuation(), ends, shape.columns).range()]
+        let ends_empty = || {
+            text[row.field(self.dialect.punctuation(), ends, fields - 1).range()]
                 .trim_ascii()
                 .is_empty()
         };
-        fields == shape.columns
-            || (fields == shape.columns + 1 && is_trailing())
-            || (shape.fewest..shape.columns).contains(&fields)
-                && !self.is_runaway(shape, row.line(text, ends))
+        match fields.cmp(&shape.columns) {
+            Ordering::Equal => true,
+            Ordering::Greater => fields == shape.columns + 1 && ends_empty(),
+            Ordering::Less if fields < shape.fewest || (shape.is_terminated && ends_empty()) => {
+                false
+            }
+            Ordering::Less => !self.is_runaway(shape, row.line(text, ends)),
+        }
     }
 
     /// A record of the wrong shape whose second line is a whole row by itself was most likely made by

@@ -30,13 +30,20 @@ pub(crate) struct Guess {
     evidence: bool,
     /// Some number has a point that cannot be a thousands mark, as that of `1.200` can.
     pub has_decimal_point: bool,
-    /// The cell that made the column text is a number with a comma.
+    /// Some number is of that form.
+    pub has_doubtful_point: bool,
+    /// The cell that made the column text, or one soon after it, is a number with a comma.
     pub has_comma: bool,
 }
 
 impl Guess {
-    pub const OPEN: Self =
-        Self { possible: u8::MAX, evidence: false, has_decimal_point: false, has_comma: false };
+    pub const OPEN: Self = Self {
+        possible: u8::MAX,
+        evidence: false,
+        has_decimal_point: false,
+        has_doubtful_point: false,
+        has_comma: false,
+    };
 
     /// A guess that will come out as `earlier` or as something wider.
     pub fn at_least(earlier: ColumnType) -> Self {
@@ -56,6 +63,7 @@ impl Guess {
         self.possible &= other.possible;
         self.evidence |= other.evidence;
         self.has_decimal_point |= other.has_decimal_point;
+        self.has_doubtful_point |= other.has_doubtful_point;
         self.has_comma |= other.has_comma;
     }
 
@@ -73,6 +81,9 @@ impl Guess {
             // Run past the cells that plainly allow all that is still possible.
             let plain = match self.possible {
                 _ if !self.evidence => 0,
+                FLOAT if !(self.has_decimal_point || self.has_doubtful_point) => {
+                    count_plain(cells, |cell| is_plain_integer(bytes, cell))
+                }
                 FLOAT if !self.has_decimal_point => count_plain(cells, |cell| {
                     is_plain_float(bytes, cell) && !shows_decimal_point(&bytes[cell.range()])
                 }),
@@ -89,6 +100,12 @@ impl Guess {
             };
             let Some((next, rest)) = cells[plain..].split_first() else { return };
             self.merge(Self::of(text[next.range()].trim_ascii()));
+            if self.is_text() {
+                self.has_comma = cells[plain..]
+                    .iter()
+                    .take(100)
+                    .any(|cell| is_number_with_comma(&bytes[cell.range()]));
+            }
             cells = rest;
         }
     }
@@ -102,21 +119,21 @@ impl Guess {
         } else if let Some(written) = Written::parse(cell) {
             numbers_that_hold(cell, &written)
         } else if among(&["nan", "inf", "-inf", "infinity", "-infinity"]) {
-            return Self { possible: FLOAT, has_decimal_point: true, ..Self::OPEN };
+            return Self { possible: FLOAT, ..Self::OPEN };
         } else if among(&["true", "false"]) {
             BOOLEAN
         } else {
             time::date(cell.as_bytes()).map_or(0, |_| DATE)
         };
-        let has_comma = cell.contains(',')
-            && cell.bytes().all(|byte| byte.is_ascii_digit() || b"-.,".contains(&byte));
-        Self {
-            possible,
-            evidence: true,
-            has_decimal_point: possible == FLOAT && shows_decimal_point(cell.as_bytes()),
-            has_comma,
-        }
+        let has_decimal_point = possible == FLOAT && shows_decimal_point(cell.as_bytes());
+        let has_doubtful_point = possible == FLOAT && !has_decimal_point && cell.contains('.');
+        Self { possible, evidence: true, has_decimal_point, has_doubtful_point, has_comma: false }
     }
+}
+
+fn is_number_with_comma(cell: &[u8]) -> bool {
+    cell.contains(&b',')
+        && cell.trim_ascii().iter().all(|byte| byte.is_ascii_digit() || b"-.,".contains(byte))
 }
 
 #[inline(never)]

@@ -123,22 +123,29 @@ impl Survey {
     }
 
     /// Keeps as text, and names, each guessed column in which every point could be a thousands mark, as
-    /// in `1.200`, unless some column shows that points are decimal. It applies if `commas_may_be_decimal`,
-    /// or if some column has numbers with commas.
+    /// in `1.200`. It applies if some column has numbers with commas, or if `commas_may_be_decimal` and
+    /// no other column shows that points are.
     pub fn doubt_points(&mut self, commas_may_be_decimal: bool) -> Vec<String> {
         let any = |is_so: fn(&Guess) -> bool| {
             self.questions
                 .iter()
                 .any(|question| matches!(question, Question::Type(guess) if is_so(guess)))
         };
-        if any(|guess| guess.has_decimal_point && !guess.is_text())
-            || !(commas_may_be_decimal || any(|guess| guess.has_comma))
+        if !(any(|guess| guess.has_comma)
+            || (commas_may_be_decimal && !any(|guess| guess.has_decimal_point && !guess.is_text())))
         {
             return Vec::new();
         }
-        let is_float = |question: &Question| matches!(question, Question::Type(guess) if guess.finish() == ColumnType::Float);
-        let doubted =
-            self.questions.iter_mut().zip(&*self.names).filter(|(question, _)| is_float(question));
+        let is_doubtful = |guess: &Guess| {
+            !guess.is_text() && guess.has_doubtful_point && !guess.has_decimal_point
+        };
+        let stays_text =
+            |question: &Question| matches!(question, Question::Type(guess) if is_doubtful(guess));
+        let doubted = self
+            .questions
+            .iter_mut()
+            .zip(&*self.names)
+            .filter(|(question, _)| stays_text(question));
         let keep_as_text = |(question, name): (&mut Question, &String)| {
             *question = Question::Settled(ColumnType::String);
             name.clone()

@@ -1,7 +1,10 @@
 //! The types that users declare, and the types that columns end up with.
 
+use std::collections::HashSet;
+
 use arrow_schema::{DataType as Arrow, TimeUnit};
 use serde::{Deserialize, Serialize};
+use twoport_core::ConfigError;
 
 /// The most digits that a decimal holds.
 pub(crate) const DECIMAL_DIGITS: u8 = 38;
@@ -37,6 +40,25 @@ pub struct DeclaredType {
     /// For a decimal, the digits after the point. By default, the most that any cell has.
     #[serde(default)]
     pub scale: Option<u8>,
+}
+
+impl DeclaredType {
+    /// Refuses a list in which something that was asked for would have no effect.
+    pub fn check(declared: &[Self]) -> Result<(), ConfigError> {
+        let mut seen = HashSet::new();
+        for Self { column_name, data_type, scale } in declared {
+            let mistake = match scale {
+                _ if !seen.insert(column_name.trim()) => "is declared twice",
+                Some(_) if *data_type != DataType::Decimal => {
+                    "has a `scale`, which only a decimal can have"
+                }
+                Some(scale) if *scale > DECIMAL_DIGITS => "has a `scale` above 38",
+                _ => continue,
+            };
+            return Err(ConfigError::new(format!("`{column_name}` {mistake}")));
+        }
+        Ok(())
+    }
 }
 
 /// A column's type for one whole file. It is stored with the file's progress, so its serialised
@@ -107,7 +129,7 @@ impl ColumnType {
         match self {
             Self::Empty | Self::String => "text".into(),
             Self::Integer => "an integer of 64 bits".into(),
-            Self::Float => "a number".into(),
+            Self::Float => "a number that a float can hold".into(),
             Self::Decimal(scale) => {
                 format!(
                     "a decimal of up to {DECIMAL_DIGITS} digits, {scale} of them after the point"
@@ -118,10 +140,14 @@ impl ColumnType {
             _ => {
                 let (zone, with) =
                     if self.is_zoned() { ("+01:00", "with") } else { ("", "without") };
-                let digits = if self.has_nanos() { 9 } else { 6 };
+                let limits = if self.has_nanos() {
+                    "lie in the years 1678 to 2261"
+                } else {
+                    "have up to 6 digits after the point"
+                };
                 format!(
                     "a timestamp of the form 2026-01-31 13:45:00{zone} (this column's times are \
-                     {with} a zone, and have up to {digits} digits after the point)"
+                     {with} a zone, and {limits})"
                 )
             }
         }

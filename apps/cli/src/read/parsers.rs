@@ -87,6 +87,9 @@ impl<'a> Parsers<'a> {
         let names = self.registry.names().collect::<Vec<_>>().join(", ");
         let message = match path.is_dir() {
             true => "this is a folder; name the files in it, or use `twoport run`".to_owned(),
+            false if path == Path::new("-") => {
+                format!("name a reader for standard input with --reader ({names})")
+            }
             false => format!(
                 "its extension does not say how to read it; name a reader with --reader ({names})"
             ),

@@ -3,13 +3,15 @@
 use std::io::Write;
 
 use arrow_array::RecordBatch;
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use twoport::encode::CellText;
 
-use crate::console::printable;
+use crate::console::{counted, printable};
 
-/// Columns are as wide as their widest cell, so rows are held until a page of this many is full.
-const PAGE: usize = 1000;
+/// Columns are as wide as their widest cell, so rows are held until a page of this many cells is full.
+const PAGE: usize = 20_000;
+/// On a terminal, columns that would get less room than this are left out.
+const NARROWEST: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Pages {
@@ -22,15 +24,19 @@ impl Pages {
         if self.page.as_ref().is_some_and(|(_, first)| first.schema_ref() != batch.schema_ref()) {
             self.print(out)?;
         }
-        let columns = batch.columns().iter().map(CellText::new).collect::<Result<Vec<_>, _>>()?;
+        let shown = room().map_or(usize::MAX, |room| (usize::from(room) / NARROWEST).max(1));
+        self.page.get_or_insert_with(|| (empty_page(batch, shown), batch.clone()));
+        let columns =
+            batch.columns().iter().take(shown).map(CellText::new).collect::<Result<Vec<_>, _>>()?;
         let mut scratch = Vec::new();
         for row in 0..batch.num_rows() {
             let cell = |column: &CellText| {
                 column.get(row, &mut scratch).map(|cell| printable(&String::from_utf8_lossy(cell)))
             };
             let cells = columns.iter().map(cell).collect::<Result<Vec<_>, _>>()?;
-            let (table, _) = self.page.get_or_insert_with(|| (empty_page(batch), batch.clone()));
-            if table.add_row(cells).row_count() == PAGE {
+            let (table, _) =
+                self.page.get_or_insert_with(|| (empty_page(batch, shown), batch.clone()));
+            if table.add_row(cells).row_count() * columns.len() >= PAGE {
                 self.print(out)?;
             }
         }
@@ -39,16 +45,33 @@ impl Pages {
 
     /// False if there was nothing to print.
     pub fn print(&mut self, out: &mut impl Write) -> std::io::Result<bool> {
-        self.page.take().map_or(Ok(false), |(table, _)| writeln!(out, "{table}").map(|()| true))
+        let Some((mut table, batch)) = self.page.take() else { return Ok(false) };
+        writeln!(out, "{table}")?;
+        if let hidden @ 1.. = batch.num_columns() - table.column_count() {
+            writeln!(
+                out,
+                "no room for {} more; --format jsonl shows all",
+                counted(hidden as u64, "column")
+            )?;
+        }
+        Ok(true)
     }
 }
 
-fn empty_page(batch: &RecordBatch) -> Table {
+/// The terminal's width, if the table goes to one.
+fn room() -> Option<u16> {
+    console::Term::stdout().size_checked().map(|(_, columns)| columns)
+}
+
+fn empty_page(batch: &RecordBatch, shown: usize) -> Table {
     let fields = batch.schema_ref().fields();
     let mut table = Table::new();
     table
         .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_header(fields.iter().map(|field| printable(field.name())));
+        .set_header(fields.iter().take(shown).map(|field| printable(field.name())));
+    if let Some(room) = room() {
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(room);
+    }
     for (column, _) in
         table.column_iter_mut().zip(fields).filter(|(_, field)| field.data_type().is_numeric())
     {

@@ -117,3 +117,25 @@ fn an_escape_at_the_very_end() {
         [("dangling_escape", 2, "1,x\\")]
     );
 }
+
+#[test]
+fn a_trailing_separator_does_not_stand_in_for_a_missing_field() {
+    let read = read(json!({}), "a,b,c,\n1,2,3,\n1,3,\n4,5,6\n");
+    assert_eq!((read.bad(), read.rows.len()), (vec![("field_count", 3, "1,3,")], 2));
+}
+
+#[test]
+fn rows_between_an_open_quote_and_an_inch_mark_in_its_column_are_pointed_out() {
+    for others in [0, 20] {
+        let text = format!(
+            "id,qty,desc\n{}1,2,\"bolt\n2,3,nut\n3,4,pipe 5\"\n",
+            "7,8,some\n".repeat(others)
+        );
+        let messages = read(json!({}), text).report.messages;
+        assert!(
+            messages[0].starts_with(&format!("the record on line {} has", others + 2)),
+            "{messages:?}"
+        );
+    }
+    assert_eq!(read(json!({}), "id,desc\n1,\"a\nb\nc\"\n").report.messages, [""; 0]);
+}

@@ -75,11 +75,43 @@ fn detection_takes_no_header_for_a_title_and_no_text_for_a_separator() {
         read(json!({}), "a,b,\n1,2,x\n").clean(),
         json!([{"a": 1, "b": 2, "Unnamed: 2": "x"}])
     );
-    for text in
-        ["volts\n1,5\n2,5\n3,5\n", "a,b\nx,1,2,3\ny,4,5,6\nz,7,8,9\n", "name\nAl\nDoe, Jo\nBo\n"]
-    {
+    for text in [
+        "volts\n1,5\n2,5\n3,5\n",
+        "a,b\nx,1,2,3\ny,4,5,6\nz,7,8,9\n",
+        "name\nAl\nDoe, Jo\nBo\n",
+        "HDR\nMOC,491701,60\nMTC,491703,61\nMOC,491705,62\n",
+        "time,event\n2026-03-02T06:00:00,stop,jam,left\n2026-03-02T06:01:00,go,ok,left\n2026-03-02T06:02:00,go,ok,left\n",
+        "cell,\nA,north\nB,south\nC,east\n",
+        "recipients\na@x.de;b@x.de\nc@x.de;d@x.de\ne@x.de;f@x.de\n",
+        "msisdn,cell\n491700,C0\nmsisdn,cell,dur,cause\n491701,C1,60,ok\n",
+    ] {
         let read = read(json!({}), text);
         assert_eq!(read.rows.len() + read.invalid.len(), 3, "{text:?}");
+    }
+}
+
+#[test]
+fn many_narrow_rows_are_no_title() {
+    let read = read(
+        json!({}),
+        format!("alarm text\n{}Link down;A\nLink up;A\n", "Fan failed\n".repeat(90)),
+    );
+    assert_eq!(read.rows.len() + read.invalid.len(), 92);
+}
+
+#[test]
+fn a_comma_wins_a_tie_unless_its_commas_read_as_text() {
+    let european = read(json!({}), "Serial;Bore, mm;Force, kN\nA0;12,00;182,5\n").clean();
+    assert_eq!(european, json!([{"Serial": "A0", "Bore, mm": "12,00", "Force, kN": "182,5"}]));
+    assert_eq!(read(json!({}), "name, first\tage\nSmith, John\t4\n").rows[0]["age"], 4);
+    assert_eq!(read(json!({"column_names": ["a", "b"]}), "1,5;2\n2,5;3\n").rows[0]["b"], 2);
+    assert_eq!(read(json!({}), "a,b;c\n1,2;3\n").clean(), json!([{"a": 1, "b;c": "2;3"}]));
+}
+
+#[test]
+fn a_title_and_a_header_without_rows_are_no_record() {
+    for text in ["Press 1 log\ntime;force\n", "Press 1 log\ntime,force\n"] {
+        assert_eq!(read(json!({}), text).clean(), json!([]));
     }
 }
 
@@ -92,6 +124,11 @@ fn a_point_that_may_be_a_thousands_mark_is_not_guessed() {
         ("qty,x\n1.200,a\n5,b\n", json!(1.2)),
         ("qty;x\n1.200;a\n3.100;a\n0.125;b\n", json!(1.2)),
         ("qty;x\n1.200;2.5\n5;3\n", json!(1.2)),
+        ("qty\tx\n1.200\tn/a\n5\t2,50\n", json!("1.200")),
+        ("qty;x\n1.200;a\nNaN;b\n", json!("1.200")),
+        ("qty;x\n1;a\nNaN;b\n", json!(1.0)),
+        ("qty;firmware;x\n1.200;2.1;1,50\n5;2.3;2,50\n", json!("1.200")),
+        ("qty,x\n1.200,\"1,50\"\n5,\"2,50\"\n", json!("1.200")),
     ] {
         let read = read(json!({}), text);
         assert_eq!(
@@ -141,6 +178,14 @@ fn mistaken_options_are_refused_before_any_file() {
         ),
         (json!({"separator": "\""}), "separator: cannot hold"),
         (json!({"separator": "semi"}), "separator: must be the characters themselves"),
+        (
+            json!({"column_data_types": vec![json!({"column_name": "a", "data_type": "date"}); 2]}),
+            "`a` is declared twice",
+        ),
+        (
+            json!({"column_data_types": [{"column_name": "a", "data_type": "decimal", "scale": 50}]}),
+            "above 38",
+        ),
         (json!({"quote": "ab"}), "quote: must be one ASCII character"),
         (json!({"file_encoding": "klingon"}), "file_encoding: unknown encoding"),
         (json!({"seperator": ";"}), "did you mean `separator`?"),

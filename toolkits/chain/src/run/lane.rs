@@ -252,6 +252,9 @@ fn log(metrics: &Metrics) {
         None if *status == Status::Skipped => {
             tracing::warn!("skipped: {}", metrics.messages.join("; "))
         }
-        None => tracing::info!(?status, counts.parsed, counts.invalid, "committed"),
+        None => {
+            metrics.messages.iter().for_each(|message| tracing::warn!("{message}"));
+            tracing::info!(?status, parsed = counts.parsed, invalid = counts.invalid, "committed");
+        }
     }
 }

@@ -269,7 +269,7 @@ impl Visit<'_> {
         let mut sender =
             Sender::new(&*shared.output, lane, source.origin(), parser, file, delivery, skip);
         let mut trouble = None;
-        let (mut report, result) = read_file(&*parser.reader, source, |data, report| {
+        let (report, result) = read_file(&*parser.reader, source, |data, report| {
             trouble = if shared.is_stopping() {
                 Some(ReadError::Stopped)
             } else {
@@ -281,14 +281,6 @@ impl Visit<'_> {
             file.prefix_to(source, source.len())?;
             sender.finish(&report)
         });
-        if let (Some(earlier), Some(now)) = (&source.earlier, &report.detected)
-            && earlier.detected != *now
-        {
-            report.messages.push(format!(
-                "a type widened for the new records; the earlier ones had {}",
-                earlier.detected
-            ));
-        }
         let is_repeat = had_ended && !sender.has_sent;
         Outcome {
             delivery: sender.delivery,

@@ -1,0 +1,172 @@
+//! The two passes over the rows below the header: one for their types, and one to emit them.
+
+use std::ops::ControlFlow;
+
+use arrow_array::RecordBatch;
+use twoport_core::{Emit, Invalid, ReadError, Source};
+use twoport_table::{Survey, Table};
+
+use crate::block::{Bad, Block};
+use crate::encoding::Text;
+use crate::fault::Fault;
+use crate::head::Head;
+use crate::parallel::each_block;
+use crate::splitter::{Shape, Splitter};
+use crate::{lines, notices};
+
+/// A block, its index and its batch together fit a core's second-level cache.
+const BLOCK_SIZE: usize = 256 << 10;
+/// A wide table gets larger blocks, since each column of a batch has a fixed cost.
+const BLOCK_BYTES_A_COLUMN: usize = 1 << 10;
+const LARGEST_BLOCK: usize = 2 << 20;
+/// A block's batch has no more cells than this, even where short rows are padded.
+const MOST_CELLS: usize = 2 << 20;
+/// A block has about this many rows at most, since each may become an invalid tuple.
+const MOST_ROWS: usize = 16 << 10;
+
+pub(crate) struct Body<'a> {
+    pub source: Source,
+    pub head: &'a Head,
+    pub shape: Shape,
+}
+
+/// One block, ready to be emitted.
+struct Converted {
+    batch: RecordBatch,
+    /// Each with the number of the batch's rows before it, and its offset in the decoded text.
+    invalid: Vec<(usize, Invalid)>,
+    blank: u64,
+    unfinished: bool,
+    /// The line of a record that may be several rows.
+    suspect: Option<u64>,
+}
+
+impl Body<'_> {
+    fn splitter(&self) -> Splitter<'_> {
+        let Shape { columns, fewest, .. } = self.shape;
+        let size = (columns * BLOCK_BYTES_A_COLUMN).clamp(BLOCK_SIZE, LARGEST_BLOCK);
+        // A row of `fewest` fields takes at least one byte more than that.
+        let size =
+            size.min(MOST_CELLS / columns * (fewest + 1)).min(MOST_ROWS * self.head.row_bytes);
+        Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.head.data, size)
+    }
+
+    pub fn survey(&self, mut survey: Survey) -> Result<Survey, ReadError> {
+        if survey.is_open() {
+            let mut own = survey.clone();
+            let look = move |block: &mut Block| {
+                // A record that is held back must not decide a type: it may be cut anywhere.
+                if !(block.unfinished && self.source.growing) {
+                    block
+                        .with_cells(&self.source, &self.head.dialect, |cells| own.look_at(cells))?;
+                }
+                Ok(own.clone())
+            };
+            each_block(self.splitter(), self.source.threads.get(), look, |seen| {
+                survey.merge(&seen);
+                Ok(if survey.is_open() {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                })
+            })?;
+        }
+        Ok(survey)
+    }
+
+    pub fn emit(&self, table: &Table, text: &mut Text, emit: &mut Emit) -> Result<(), ReadError> {
+        if self.head.data.offset == self.source.len() {
+            return emit.batch(RecordBatch::new_empty(table.schema().clone()));
+        }
+        let (encoding, mut has_warned) = (text.encoding_name(), false);
+        let convert = |block: &mut Block| self.convert(block, table, encoding);
+        each_block(self.splitter(), self.source.threads.get(), convert, |mut converted| {
+            for (_, invalid) in &mut converted.invalid {
+                invalid.offset =
+                    invalid.offset.map(|offset| text.offset_in_file(offset)).transpose()?;
+            }
+            if converted.unfinished {
+                emit.unfinished();
+            }
+            if let Some(line) = converted.suspect.filter(|_| !has_warned) {
+                emit.message(notices::rows_within_quotes(line));
+                has_warned = true;
+            }
+            emit.blank(converted.blank);
+            emit.mixed(converted.batch, converted.invalid)?;
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+
+    fn convert(
+        &self,
+        block: &mut Block,
+        table: &Table,
+        encoding: &str,
+    ) -> Result<Converted, ReadError> {
+        let suspect = self.suspect(block);
+        let converted =
+            block.with_cells(&self.source, &self.head.dialect, |cells| table.convert(cells))?;
+        let mut invalid = Vec::new();
+        if !(block.bad.is_empty() && converted.misfits.is_empty()) {
+            block.restore(&self.source)?;
+            let Block { text, start, index, rows, bad, .. } = block;
+            let misfit = |misfit: twoport_table::Misfit| Bad {
+                bytes: rows[misfit.row].bytes(&index.ends),
+                fault: Fault::Type(misfit),
+            };
+            bad.extend(converted.misfits.into_iter().map(misfit));
+            bad.sort_by_key(|bad| bad.bytes.start);
+
+            let (mut line, mut counted, mut misfits) = (start.line, 0, 0);
+            for Bad { bytes, fault } in bad.drain(..) {
+                line +=
+                    lines::count(&text[std::mem::replace(&mut counted, bytes.start)..bytes.start]);
+                let rows_before =
+                    rows.partition_point(|row| (row.start as usize) < bytes.start) - misfits;
+                misfits += usize::from(matches!(fault, Fault::Type(_)));
+                let offset = start.offset + bytes.start as u64;
+                invalid.push((
+                    rows_before,
+                    fault.invalid(&text[bytes], encoding).at_line(line).at_offset(offset),
+                ));
+            }
+        }
+        Ok(Converted {
+            batch: converted.batch,
+            invalid,
+            blank: block.blank,
+            unfinished: block.unfinished,
+            suspect,
+        })
+    }
+
+    /// A quote that was left open and an inch mark further down in the same column make one
+    /// well-formed record of all the rows between them. All that gives it away is that each of its
+    /// lines has a row's separators.
+    fn suspect(&self, block: &Block) -> Option<u64> {
+        let Block { text, rows, index, start, .. } = block;
+        let separator = self.head.dialect.separator.as_bytes();
+        let is_whole_row = |line: &[u8]| {
+            memchr::memmem::find_iter(line, separator).count() + 1 == self.shape.columns
+        };
+        let is_suspect = |record: &[u8]| {
+            let lines =
+                || record.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+            lines::count(record) > 1 && lines().all(is_whole_row)
+        };
+        if !index.quoted || self.shape.columns == 1 {
+            return None;
+        }
+        // Only those that are well over twice as long as the others are worth a look.
+        let is_long = |bytes: &std::ops::Range<usize>| {
+            2 * bytes.len() * (rows.len() - 1) >= 5 * (text.len() - bytes.len()) || rows.len() < 8
+        };
+        let found = rows
+            .iter()
+            .map(|row| row.bytes(&index.ends))
+            .filter(is_long)
+            .find(|bytes| is_suspect(&text[bytes.clone()]))?;
+        Some(start.line + lines::count(&text[..found.start]))
+    }
+}
