@@ -80,3 +80,25 @@ fn a_copy_to_another_file_system_that_was_interrupted_is_finished() {
     assert_eq!(site.list(elsewhere.path()), ["copied.csv", "taken.1.csv", "taken.csv"]);
     assert_eq!(fs::read_to_string(elsewhere.path().join("taken.1.csv")).unwrap(), numbers(0..2));
 }
+
+#[test]
+fn replay_does_not_guess_among_archived_files_of_one_name() {
+    let site = with_archive(Site::folder());
+    for n in 0..2 {
+        site.deliver("a.csv", numbers(n..n + 1));
+        site.once(0);
+    }
+    site.start("replay", &["inbox/a.csv"]).end().with_code(2).saying("several files of this name");
+    site.start("replay", &["archive/a.1.csv"]).end().with_code(0);
+    assert_eq!(site.numbers(), [0, 1, 1]);
+}
+
+#[test]
+fn a_link_to_an_archived_file_is_a_copy() {
+    let site = with_archive(Site::folder());
+    site.deliver("a.csv", numbers(0..1));
+    site.once(0);
+    fs::hard_link(site.path("archive/a.csv"), site.path("inbox/b.csv")).unwrap();
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 0]);
+}

@@ -232,3 +232,22 @@ fn an_input_that_is_away_for_a_while_fails_no_file() {
     run.stop();
     assert_eq!(site.picked("metrics", "/status"), json!(["done", "done"]));
 }
+
+#[test]
+fn a_rename_before_the_first_commit_doubles_nothing() {
+    for text in ["0\nwait\n1\n", "wait\n0\n1\n"] {
+        let mut site = Site::folder().gated();
+        site.config["output"]["commit_interval"] = 1.5.into();
+        site.deliver("a", text);
+        let run = site.embed(Until::Stopped);
+        pause(400);
+        site.rename("inbox/a", "inbox/b");
+        pause(400);
+        site.write("go", "");
+        site.wait_for("metrics", 1);
+        pause(300);
+        run.stop();
+        site.embed(Until::Done).end();
+        assert_eq!(site.numbers(), [0, 1], "{text:?}");
+    }
+}

@@ -80,6 +80,11 @@ fn a_ledger_that_is_damaged_or_from_a_later_release_is_refused() {
         "{\"version\":1}\nnonsense\n{\"commit\":2,\"files\":[]}\n",
     );
     site.once(2).saying("line 2 is damaged");
+    site.write("out/.twoport/ledger.jsonl", "{\"version\":1}\n{\"commit\":1,\"fXles\":[]}\n");
+    site.once(2).saying("line 2 is damaged");
+    site.write("out/.twoport/ledger.jsonl", "{\"version\":1}\n");
+    site.write("out/records/0000000003.jsonl", "");
+    site.once(2).saying("has files of commit 3");
     site.write("out/.twoport/ledger.jsonl", "{\"version\":2}\n");
     site.once(2).saying("from a later release");
 }

@@ -122,7 +122,16 @@ fn a_mistaken_pipeline_is_status_2_and_names_the_key() {
             json!({"path": "inbox", "file_filter": "*.csv"}),
             "inputs[0]: file_filter: regex parse error",
         ),
-        ("/inputs/0", json!({"path": "inbox", "archive": "."}), "archive: cannot be the input"),
+        (
+            "/inputs/0",
+            json!({"path": "inbox", "archive": "."}),
+            "an input cannot be, or lie in, an archive",
+        ),
+        (
+            "/inputs/0",
+            json!({"path": "inbox", "archive": "old", "follow": true}),
+            "follow: cannot go with `archive`",
+        ),
         (
             "/parsers/0",
             json!({"parser_typ": "csv"}),

@@ -216,3 +216,42 @@ fn a_reading_is_kept_only_while_it_gives_the_same_table() {
         (json!([null, ids[0], ids[0]]), &ids[2])
     );
 }
+
+#[test]
+fn lines_that_turn_out_to_be_part_of_one_record_are_withdrawn() {
+    let site = Site::folder();
+    site.deliver("a.csv", "n,x\n0,\"a\n8,b\n9,c\n");
+    for more in ["", "end\"\n", "1,d\n"] {
+        site.append("a.csv", more);
+        site.once(0);
+    }
+    assert_eq!(
+        site.picked("invalid", "/code"),
+        json!(["unclosed_quote", "withdrawn", "withdrawn"])
+    );
+    assert_eq!(site.picked("invalid", "/_source/record"), json!([0, 1, 2]));
+    assert_eq!(site.picked("metrics", "/emitted"), json!([2, 1, 2]));
+}
+
+#[test]
+fn an_edit_that_the_old_type_would_hide_makes_a_new_generation() {
+    let site = Site::folder();
+    for text in ["n\n7\n", "n\n007\n"] {
+        site.deliver("a.csv", text);
+        site.once(0);
+    }
+    assert_eq!(site.picked("records", "/n"), json!([7, "007"]));
+}
+
+#[test]
+fn a_generation_that_was_replaced_is_not_continued() {
+    let site = Site::folder();
+    for text in [numbers(0..1), numbers(5..6)] {
+        site.deliver("a.csv", text);
+        site.once(0);
+    }
+    site.rename("inbox/a.csv", "inbox/b.csv");
+    site.deliver("a.csv", numbers(0..2));
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 0, 1, 5]);
+}

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use crate::support::{Site, numbers, pause, pick};
+use crate::support::{Site, numbers, pause, pick, wait_until};
 
 on_both_outputs!(
     finds_what_it_should_and_nothing_else,
@@ -105,12 +105,16 @@ fn links_that_leave_the_inputs_and_special_files_fail_once() {
     symlink("../secret/key.csv", site.path("inbox/a.csv")).unwrap();
     symlink("../secret", site.path("inbox/folder")).unwrap();
     symlink("nowhere", site.path("inbox/b.csv")).unwrap();
+    symlink("d.csv", site.path("inbox/d.csv")).unwrap();
     let _socket = std::os::unix::net::UnixListener::bind(site.path("inbox/c.csv")).unwrap();
     site.once(1).saying("links to folders are not followed");
     site.once(0);
     let mut metrics = site.messages("metrics");
     metrics.sort_by_key(|each| each["file"]["name"].to_string());
-    assert_eq!(pick(&metrics, "/error/code"), json!(["outside_inputs", "missing", "unreadable"]));
+    assert_eq!(
+        pick(&metrics, "/error/code"),
+        json!(["outside_inputs", "missing", "unreadable", "unreadable"])
+    );
     assert_eq!(site.numbers(), [0; 0]);
 }
 
@@ -143,4 +147,33 @@ fn finished_files_are_not_opened() {
         opened.extend(event.file_name().map(ToOwned::to_owned));
     }
     assert_eq!(opened, [c"new.csv"]);
+}
+
+#[test]
+fn a_followed_file_may_be_touched_saved_anew_and_deleted() {
+    let mut site = Site::folder();
+    site.config["inputs"][0] = json!({"path": "inbox", "follow": true, "settle": 1.5});
+    site.deliver("a.log", numbers(0..4));
+    site.once(0);
+    let before = site.messages("metrics").len();
+    backdate(&site, "a.log", 0);
+    site.once(0).saying("0 files done, 1 duplicate");
+
+    let copy = site.watch();
+    site.write("inbox/a.log", numbers(0..2));
+    pause(300);
+    site.append("a.log", "2\n3\n4\n");
+    site.wait_for("metrics", before + 2);
+    copy.terminate();
+    assert_eq!(site.numbers(), [0, 1, 2, 3, 4]);
+
+    site.config["inputs"][0]["settle"] = 600.into();
+    let copy = site.watch();
+    site.append("a.log", "5\n");
+    site.wait_for("records", 6);
+    fs::remove_file(site.path("inbox/a.log")).unwrap();
+    wait_until("it is closed", || {
+        site.messages("metrics").pop().unwrap()["error"]["code"] == "missing"
+    });
+    copy.terminate();
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io;
 
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use crate::Stopped;
@@ -76,7 +77,18 @@ impl From<io::Error> for ReadError {
         match error.kind() {
             Kind::NotFound | Kind::NotADirectory => Self::file("missing", "there is no such file"),
             Kind::IsADirectory => Self::file("unreadable", "this is a folder, not a file"),
-            Kind::PermissionDenied | Kind::InvalidFilename => {
+            _ if matches!(
+                Errno::from_io_error(&error),
+                Some(
+                    Errno::ACCESS
+                        | Errno::PERM
+                        | Errno::NAMETOOLONG
+                        | Errno::LOOP
+                        | Errno::NXIO
+                        | Errno::INVAL
+                )
+            ) =>
+            {
                 Self::file("unreadable", format!("the file cannot be opened: {error}"))
             }
             Kind::TimedOut => Self::Outage(error),

@@ -55,6 +55,15 @@ impl Guess {
         Self { possible, has_decimal_point: earlier == ColumnType::Float, ..Self::OPEN }
     }
 
+    /// Whether a column that was guessed to be `kind` could have held `cells` too.
+    pub fn allows(kind: ColumnType, text: &str, cells: &[Span]) -> bool {
+        TYPES.iter().position(|&each| each == kind).is_none_or(|index| {
+            let mut guess = Self { possible: 1 << index, has_decimal_point: true, ..Self::OPEN };
+            guess.look_at(text, cells);
+            !guess.is_text()
+        })
+    }
+
     pub fn is_text(self) -> bool {
         self.possible == 0
     }

@@ -6,6 +6,7 @@ use twoport_core::{Failure, nearest};
 
 use crate::guess::Guess;
 use crate::number::{self, Written};
+use crate::table::Column;
 use crate::time::Moment;
 use crate::types::DECIMAL_DIGITS;
 use crate::{ColumnType, DataType, DeclaredType, Grid, Span, Table};
@@ -17,6 +18,8 @@ const MOST_GUESSED_SCALE: i64 = 24;
 #[derive(Debug, Clone, Copy)]
 enum Question {
     Settled(ColumnType),
+    /// Guessed on an earlier pass. Only cells that allow the same guess fit.
+    Pinned(ColumnType),
     /// Not declared.
     Type(Guess),
     /// Text, if it has any value at all.
@@ -83,6 +86,7 @@ impl Survey {
                     continue;
                 }
                 (Question::Type(_), _) if may_widen => Question::Type(Guess::at_least(earlier)),
+                (Question::Type(_), _) => Question::Pinned(earlier),
                 (Question::AnyValue, ColumnType::Empty) if may_widen => continue,
                 (Question::Scale(_), ColumnType::Decimal(scale)) if may_widen => {
                     Question::Scale(scale)
@@ -114,7 +118,7 @@ impl Survey {
     pub fn merge(&mut self, later: &Self) {
         for (question, later) in self.questions.iter_mut().zip(&later.questions) {
             match (&mut *question, *later) {
-                (Question::Settled(_), _) => {}
+                (Question::Settled(_) | Question::Pinned(_), _) => {}
                 (Question::Type(guess), Question::Type(later)) => guess.merge(later),
                 (Question::Scale(scale), Question::Scale(later)) => *scale = later.max(*scale),
                 (_, later) => *question = later,
@@ -156,21 +160,27 @@ impl Survey {
     /// The columns, with the types that hold for all the rows that were seen.
     pub fn finish(self) -> Table {
         let types: Vec<_> = self.questions.iter().map(|question| question.answer()).collect();
-        let columns = self.names.iter().cloned().zip(&self.questions).enumerate().filter_map(
-            |(index, (name, question))| match (question, types[index]) {
-                (Question::TimestampForm, _) => Some((index, name, ColumnType::Timestamp)),
-                (_, ColumnType::Empty) if index >= self.optional_from => None,
-                (_, kind) => Some((index, name, kind)),
-            },
-        );
-        Table::new(columns.collect(), types)
+        let column = |(index, (name, question)): (usize, (&String, &Question))| {
+            let kind = match (question, types[index]) {
+                (Question::TimestampForm, _) => ColumnType::Timestamp,
+                (_, ColumnType::Empty) if index >= self.optional_from => return None,
+                (_, kind) => kind,
+            };
+            Some((
+                name.clone(),
+                Column { index, kind, is_pinned: matches!(question, Question::Pinned(_)) },
+            ))
+        };
+        let columns =
+            self.names.iter().zip(&self.questions).enumerate().filter_map(column).collect();
+        Table::new(columns, types)
     }
 }
 
 impl Question {
     fn is_open(self) -> bool {
         match self {
-            Self::Settled(_) => false,
+            Self::Settled(_) | Self::Pinned(_) => false,
             Self::Type(guess) => !guess.is_text(),
             Self::AnyValue | Self::Scale(_) | Self::TimestampForm => true,
         }
@@ -179,7 +189,7 @@ impl Question {
     fn look_at(&mut self, text: &str, cells: &[Span]) {
         let mut values = cells.iter().map(|cell| text[cell.range()].trim_ascii());
         match self {
-            Self::Settled(_) => {}
+            Self::Settled(_) | Self::Pinned(_) => {}
             Self::Type(guess) => {
                 guess.look_at(text, cells);
             }
@@ -209,7 +219,7 @@ impl Question {
 
     fn answer(self) -> ColumnType {
         match self {
-            Self::Settled(kind) => kind,
+            Self::Settled(kind) | Self::Pinned(kind) => kind,
             Self::Type(guess) => guess.finish(),
             Self::AnyValue | Self::TimestampForm => ColumnType::Empty,
             Self::Scale(scale) => ColumnType::Decimal(scale),

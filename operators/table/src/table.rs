@@ -6,6 +6,7 @@ use arrow_array::{BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 
+use crate::guess::Guess;
 use crate::{ColumnType, Grid, column};
 
 /// A cell's text is cut at this many characters in a message.
@@ -15,9 +16,18 @@ const QUOTED_CHARACTERS: usize = 60;
 #[derive(Debug, Clone)]
 pub struct Table {
     schema: SchemaRef,
-    /// For each field of the schema, its column in a grid and its type.
-    columns: Vec<(usize, ColumnType)>,
+    /// One for each field of the schema.
+    columns: Vec<Column>,
     types: Vec<ColumnType>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Column {
+    /// Its place in a grid.
+    pub index: usize,
+    pub kind: ColumnType,
+    /// Its type is an earlier guess, under which `007` must not pass for 7.
+    pub is_pinned: bool,
 }
 
 /// A row with a cell that does not fit its column's type.
@@ -41,10 +51,10 @@ pub struct Converted {
 }
 
 impl Table {
-    pub(crate) fn new(columns: Vec<(usize, String, ColumnType)>, types: Vec<ColumnType>) -> Self {
+    pub(crate) fn new(columns: Vec<(String, Column)>, types: Vec<ColumnType>) -> Self {
         let (fields, columns): (Vec<_>, _) = columns
             .into_iter()
-            .map(|(index, name, kind)| (Field::new(name, kind.arrow(), true), (index, kind)))
+            .map(|(name, column)| (Field::new(name, column.kind.arrow(), true), column))
             .unzip();
         Self { schema: Arc::new(Schema::new(fields)), columns, types }
     }
@@ -65,10 +75,17 @@ impl Table {
         let (mut cells, mut rows, mut misfits) = (Vec::new(), Vec::new(), Vec::new());
         let mut fits = Vec::new();
         let mut arrays = Vec::with_capacity(self.columns.len());
-        for (&(index, kind), field) in self.columns.iter().zip(self.schema.fields()) {
+        for (&Column { index, kind, is_pinned }, field) in
+            self.columns.iter().zip(self.schema.fields())
+        {
             cells.clear();
             grid.column(index, &mut cells);
             arrays.push(column::convert(kind, text, &cells, &mut rows));
+            if is_pinned && !Guess::allows(kind, text, &cells) {
+                rows.extend(
+                    (0..cells.len()).filter(|&row| !Guess::allows(kind, text, &cells[row..=row])),
+                );
+            }
             for row in rows.drain(..) {
                 fits.resize(cells.len(), true);
                 if std::mem::take(&mut fits[row]) {

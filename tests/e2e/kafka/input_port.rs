@@ -114,3 +114,33 @@ fn a_name_has_the_partition_that_java_clients_give_its_key() {
     });
     assert_eq!(agreed, 50);
 }
+
+#[test]
+#[ignore = "needs `tests/kafka start`"]
+fn an_announcement_moves_no_folder_and_nothing_that_is_not_an_input() {
+    let mut site = announced_only(1);
+    let outside = tempfile::tempdir().unwrap();
+    site.config["inputs"][0] =
+        json!({"path": ".", "scan": false, "settle": 0, "archive": "archive", "failed": "failed"});
+    site.deliver("unread.csv", numbers(0..1));
+    site.write(outside.path().join("a.csv"), numbers(1..2));
+    std::os::unix::fs::symlink(outside.path(), site.path("link")).unwrap();
+    announce(
+        &site,
+        &["inbox", "link/a.csv", "pipeline.json"].map(|path| (0, json!({"path": path}))),
+    );
+    site.once(1).saying("3 failed; 0 records");
+    assert_eq!((site.list("inbox").len(), site.list(outside.path()).len()), (1, 1));
+    assert_eq!((site.list("archive").len(), site.list("failed").len()), (0, 0));
+}
+
+#[test]
+#[ignore = "needs `tests/kafka start`"]
+fn an_announced_file_is_followed_until_it_settles() {
+    let mut site = announced_only(1);
+    site.config["inputs"][0] = json!({"path": "inbox", "scan": false, "settle": 3, "follow": true});
+    site.deliver("a.csv", "n\n0\n1");
+    announce(&site, &[(0, json!({"path": "inbox/a.csv"}))]);
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 1]);
+}

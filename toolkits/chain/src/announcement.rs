@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use twoport_core::{Attributes, ConfigError};
 
 use crate::Pipeline;
-use crate::config::Place;
+use crate::config::{Place, numbered};
 use crate::delivery::Stamp;
 
 /// Says that there is a file to read. Other programs need only `path` and `attributes`.
@@ -47,15 +47,20 @@ impl Announcement {
             pipeline.place_of(&absolute, true),
             file.to_str().and_then(|path| pipeline.place(path, true)),
         ];
-        let place = spellings.into_iter().chain(in_inputs).flatten().find_map(|place| {
-            let folders = place.input.destinations().map(|folder| folder.join(&place.within));
-            let path =
-                [place.path.clone()].into_iter().chain(folders).find(|path| path.is_file())?;
-            Some(Place { path, ..place })
-        });
-        let place = place.ok_or_else(|| {
-            mistake("there is no such file in the pipeline's inputs or their archives")
-        })?;
+        let mut candidates = spellings.into_iter().chain(in_inputs).flatten().map(whereabouts);
+        let place = match candidates.find(|found| !found.is_empty()).as_deref() {
+            Some([place]) => place.clone(),
+            Some(_) => {
+                return Err(mistake(
+                    "several files of this name were moved away; give the path of the one you mean",
+                ));
+            }
+            None => {
+                return Err(mistake(
+                    "there is no such file in the pipeline's inputs or their archives",
+                ));
+            }
+        };
         let replay = Some(format!("{:032x}", fastrand::u128(..)));
         Ok(Self { path: place.portable_path(), home: place.name, replay, ..Self::default() })
     }
@@ -73,4 +78,30 @@ impl Announcement {
         }
         serde_json::from_slice(message).map_err(|error| error.to_string())
     }
+}
+
+/// The file at `place` or, if there is none, each that may have been moved away from there.
+fn whereabouts(place: Place) -> Vec<Place> {
+    if place.path.is_file() {
+        return vec![place];
+    }
+    let is_numbered = |path: &Path, first: &Path| {
+        let stem =
+            path.file_stem().map(Path::new).filter(|_| first.extension().is_some()).unwrap_or(path);
+        let number = stem.extension().and_then(|number| number.to_str()?.parse().ok());
+        number.is_some_and(|number| path == numbered(first, number))
+    };
+    let moved =
+        place.input.destinations().map(|folder| folder.join(&place.within)).flat_map(|first| {
+            let neighbours = first
+                .parent()
+                .and_then(|folder| folder.read_dir().ok())
+                .into_iter()
+                .flatten()
+                .flatten();
+            neighbours
+                .map(|entry| entry.path())
+                .filter(move |path| *path == first || is_numbered(path, &first))
+        });
+    moved.map(|path| Place { path, ..place.clone() }).collect()
 }

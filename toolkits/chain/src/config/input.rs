@@ -69,13 +69,11 @@ impl Input {
         }
         let written = name::tidy(&options.path);
         let root = resolve(&folder.join(&options.path));
-        let destination =
-            |key, path: Option<PathBuf>| match path.map(|path| resolve(&folder.join(path))) {
-                Some(path) if root.starts_with(&path) => {
-                    Err(ConfigError::new("cannot be the input, or hold it").within(key))
-                }
-                path => Ok(path),
-            };
+        if options.follow && (options.archive.is_some() || options.failed.is_some()) {
+            let why = "cannot go with `archive` or `failed`: a log would be moved away from its writer at its first pause";
+            return Err(ConfigError::new(why).within("follow"));
+        }
+        let destination = |path: PathBuf| resolve(&folder.join(path));
         Ok(Self {
             name: options.name.unwrap_or_else(|| name::from_path(&written)),
             stream: options.stream,
@@ -83,8 +81,8 @@ impl Input {
             settle: seconds("settle", options.settle.unwrap_or(2.0), 86_400.0)?,
             follow: options.follow,
             scan: options.scan.unwrap_or(true),
-            archive: destination("archive", options.archive)?,
-            failed: destination("failed", options.failed)?,
+            archive: options.archive.map(destination),
+            failed: options.failed.map(destination),
             written,
             root,
         })

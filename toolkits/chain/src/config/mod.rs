@@ -14,6 +14,7 @@ use twoport_core::ConfigError;
 
 pub(crate) use groups::Groups;
 pub(crate) use input::{Input, Order, Place};
+pub(crate) use name::numbered;
 pub use output::{Encoding, OutputOptions};
 pub use parser::Parser;
 pub use pipeline::Pipeline;

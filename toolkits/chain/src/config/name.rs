@@ -39,3 +39,10 @@ pub(crate) fn tidy(path: &Path) -> PathBuf {
     }
     tidy
 }
+
+/// `a.csv` as `a.7.csv`, for an archive that already has the name.
+pub(crate) fn numbered(path: &Path, number: u32) -> PathBuf {
+    let mut extension = OsString::from(number.to_string());
+    extension.extend(path.extension().into_iter().flat_map(|own| [".".as_ref(), own]));
+    path.with_extension(extension)
+}

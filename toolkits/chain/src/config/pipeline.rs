@@ -13,6 +13,7 @@ use twoport_core::{ConfigError, Registry, parse_options};
 use super::groups::{GroupOptions, Groups};
 use super::input::{InputOptions, resolve};
 use super::{Input, Order, OutputOptions, Parser, Place, name, read_config, seconds};
+use crate::Port;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,6 +90,23 @@ impl Pipeline {
         {
             return mistake("inputs", "two folders have the same `name`");
         }
+        let is_destination = |input: &Arc<Input>| {
+            inputs
+                .iter()
+                .flat_map(|other| other.destinations())
+                .any(|folder| input.root.starts_with(folder))
+        };
+        let is_output = |input: &Arc<Input>| {
+            Port::ALL
+                .iter()
+                .any(|port| input.root.starts_with(options.output.dir.join(port.name())))
+        };
+        if inputs.iter().any(|input| is_destination(input) || is_output(input)) {
+            return mistake(
+                "inputs",
+                "an input cannot be, or lie in, an archive, a failed folder or the output",
+            );
+        }
         Ok(Self {
             name: options.name,
             groups: Groups::new(options.group_by.as_deref(), options.chains, options.groups)?,
@@ -137,7 +155,9 @@ impl Pipeline {
             };
             match self.inputs.iter().find_map(moved) {
                 Some(place) => moved_too.then_some(place),
-                None => self.place_in_inputs(path),
+                None => self
+                    .place_in_inputs(path)
+                    .filter(|_| !path.ancestors().any(|part| self.is_own(part))),
             }
         };
         // The way to an input may lead through links.
@@ -165,7 +185,7 @@ impl Pipeline {
         let is_output =
             |name| path.strip_prefix(&self.output.dir).is_ok_and(|rest| rest == Path::new(name));
         self.file.as_deref() == Some(path)
-            || ["records", "invalid", "metrics"].into_iter().any(is_output)
+            || ["records", "invalid", "metrics", ".twoport"].into_iter().any(is_output)
             || self.inputs.iter().any(|input| input.destinations().any(|folder| folder == path))
     }
 

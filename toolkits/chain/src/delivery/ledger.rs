@@ -48,11 +48,11 @@ impl Ledger {
         self.tables().by_home.values().flatten().cloned().collect()
     }
 
-    /// Those whose pass was interrupted, or is still going on.
+    /// Those whose pass was interrupted, is still going on, or is to be followed by another.
     pub(crate) fn being_read(&self) -> Vec<Arc<Delivery>> {
         let tables = self.tables();
         let latest = tables.by_home.values().filter_map(|generations| generations.last());
-        latest.filter(|delivery| delivery.stage == Stage::Reading).cloned().collect()
+        latest.filter(|delivery| !delivery.is_closed()).cloned().collect()
     }
 
     /// The delivery that the file at `place` continues or replaces.
@@ -73,21 +73,27 @@ impl Ledger {
         if latest.is_some_and(|latest| latest.name() == name) {
             return latest.cloned();
         }
-        let at_home = tables
-            .by_home
-            .get(name)
-            .and_then(|all| all.iter().rfind(|each| each.renamed_to.is_none()));
+        let at_home = tables.by_home.get(name).and_then(|all| {
+            let is_replaced = |old: &&Arc<Delivery>| {
+                all.iter()
+                    .rev()
+                    .take_while(|new| new.generation > old.generation)
+                    .any(|new| new.replaces == Some(old.generation))
+            };
+            all.iter().rfind(|each| each.renamed_to.is_none()).filter(|last| !is_replaced(last))
+        });
         let by_name = at_home.into_iter().chain(tables.by_new_name.get(name).into_iter().flatten());
         let (by_name, latest) = (by_name.max_by_key(recency).cloned(), latest.cloned());
         drop(tables);
 
-        // A file that still has its old name too was linked, and the link is a copy like any other.
+        // A file that still has its old name too, if only in the archive, was linked, and the link is a copy like any other.
         let is_still_there = |old: &Arc<Delivery>| {
-            let metadata = pipeline
-                .place_named(old.name())
-                .filter(|old| old.path != place.path)
-                .and_then(|old| old.path.metadata().ok());
-            metadata.is_some_and(|metadata| Identity::of(&metadata) == identity)
+            pipeline.place_named(old.name()).is_some_and(|old| {
+                let moved = old.input.destinations().map(|folder| folder.join(&old.within));
+                let mut others = moved.chain([old.path.clone()]).filter(|path| *path != place.path);
+                others
+                    .any(|path| path.metadata().is_ok_and(|found| Identity::of(&found) == identity))
+            })
         };
         latest.filter(|old| old.stage != Stage::Unwanted && !is_still_there(old)).or(by_name)
     }

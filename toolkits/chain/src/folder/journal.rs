@@ -35,21 +35,23 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Reads the journal in `folder` into `ledger`. A new one numbers its commits after `last_published`.
-    pub fn open(
-        folder: &Path,
-        ledger: &Ledger,
-        last_published: impl FnOnce() -> io::Result<u64>,
-    ) -> Result<Self, OutputError> {
+    pub fn open(folder: &Path, ledger: &Ledger, last_published: u64) -> Result<Self, OutputError> {
         let path = folder.join("ledger.jsonl");
         let open = || {
             if !path.try_exists()? {
-                rewrite(&path, last_published()?, ledger)?;
+                rewrite(&path, last_published, ledger)?;
             }
             File::options().read(true).append(true).open(&path)
         };
         let file = open().map_err(trouble(&path))?;
         let mut journal = Self { path, file, last_commit: 0, snapshots: 0, live: 0 };
         journal.load(ledger)?;
+        if journal.last_commit < last_published {
+            let (path, last) = (journal.path.display(), journal.last_commit);
+            return Err(OutputError::Refused(format!(
+                "{path} ends at commit {last}, but the folder has files of commit {last_published}"
+            )));
+        }
         Ok(journal)
     }
 
@@ -81,8 +83,12 @@ impl Journal {
                     files.into_owned().into_iter().for_each(|delivery| ledger.apply(delivery));
                     length += line.len();
                 }
-                // A last line that is not whole is a commit that did not happen.
-                _ if reader.fill_buf().map_err(&failed)?.is_empty() => break,
+                // A last line that was cut short, or has a hole after a power cut, is a commit that did not happen.
+                _ if (!line.ends_with(b"\n") || line.contains(&0))
+                    && reader.fill_buf().map_err(&failed)?.is_empty() =>
+                {
+                    break;
+                }
                 _ => {
                     return refuse(format!(
                         "line {number} is damaged; without it, files would be sent twice"

@@ -93,7 +93,8 @@ fn recover(dir: &Path, ledger: &Ledger) -> Result<Journal, OutputError> {
         .chain([&Staging::folder(dir)])
         .try_for_each(fs::create_dir_all)
         .map_err(trouble(dir))?;
-    let journal = Journal::open(&dir.join(OWN), ledger, || Staging::last_published(dir))?;
+    let journal =
+        Journal::open(&dir.join(OWN), ledger, Staging::last_published(dir).map_err(trouble(dir))?)?;
     Staging::settle(dir, journal.last_commit()).map_err(trouble(dir))?;
     Ok(journal)
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::config::Place;
+use crate::config::{Place, numbered};
 use crate::delivery::{Delivery, Stage, Stamp};
 use crate::folder::{rename_new, sync_folder};
 
@@ -38,7 +38,9 @@ impl Move {
     /// Does nothing if the file is gone, or is no longer what was read. It can be interrupted
     /// anywhere and done again.
     pub fn carry_out(&self) -> io::Result<()> {
-        if !self.is_as_read()? {
+        // An announcement may name a folder, or a path that leads out of the input through a link.
+        let parent = self.from.parent().expect("a file lies in a folder");
+        if !self.is_as_read()? || self.from.is_dir() || parent.canonicalize()? != parent {
             return Ok(());
         }
         let folder = self.to.parent().expect("a file lies in a folder");
@@ -111,9 +113,7 @@ fn first_free(
                 break;
             }
         }
-        let mut extension = std::ffi::OsString::from(number.to_string());
-        extension.extend(path.extension().into_iter().flat_map(|own| [".".as_ref(), own]));
-        candidate = path.with_extension(extension);
+        candidate = numbered(path, number);
     }
     Ok(candidate)
 }

@@ -4,21 +4,15 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use twoport_core::{
-    ChainId, Counts, Failure, FileInfo, Invalid, Metrics, Origin, ReadError, Report,
-};
+use twoport_core::{ChainId, Counts, Failure, FileInfo, Invalid, Metrics, Origin, Report};
 use twoport_encode::Provenance;
 
 use super::Shared;
 use super::intake::{Task, Work};
-use super::lane::{Lane, Release, Retry, Write};
+use super::lane::{Ending, Lane, Release, Write};
 use super::messages::{self, Closing};
 use super::visit::Visit;
 use crate::delivery::Stamp;
-
-const AFTER_OUTAGE: Duration = Duration::from_secs(2);
-/// The shortest wait for a file to settle.
-pub(super) const A_MOMENT: Duration = Duration::from_millis(50);
 
 pub(super) struct Chain {
     pub shared: Arc<Shared>,
@@ -29,31 +23,22 @@ pub(super) struct Chain {
 
 impl Chain {
     /// `seen` is how the file looked when the task was last put off.
-    pub fn process(&self, task: &Task, seen: Option<Stamp>) -> Release {
-        let result = match &task.work {
+    pub fn process(&self, task: &Task, seen: Option<Stamp>) -> Ending {
+        match &task.work {
             Work::Refuse { file, why, message } => self.refuse(file, why, message),
             Work::Read(place, announcement) => Visit {
                 chain: self,
                 place,
                 announcement,
                 home: &task.home,
+                seen,
                 started: Instant::now(),
             }
-            .run(seen),
-        };
-        result.unwrap_or_else(|error| {
-            if let (Work::Read(place, _), false) = (&task.work, matches!(error, ReadError::Stopped))
-            {
-                Origin::new(place.file_info(), self.id.clone())
-                    .span()
-                    .in_scope(|| tracing::warn!("{error}; waiting"));
-            }
-            let after = if matches!(error, ReadError::Changed) { A_MOMENT } else { AFTER_OUTAGE };
-            Release::Retry(Retry { after, seen: None })
-        })
+            .run(),
+        }
     }
 
-    fn refuse(&self, file: &FileInfo, why: &Failure, message: &[u8]) -> Result<Release, ReadError> {
+    fn refuse(&self, file: &FileInfo, why: &Failure, message: &[u8]) -> Ending {
         let (output, origin) = (&*self.shared.output, Origin::new(file.clone(), self.id.clone()));
         let invalid = Invalid { code: why.code.clone(), ..Invalid::new("", &why.message, message) };
         let invalid = messages::invalid(output, invalid, 0, Provenance::new(&origin));
@@ -66,7 +51,7 @@ impl Chain {
             Duration::ZERO,
         ));
         let payloads = vec![invalid, closing.payload(output)];
-        self.lane.write("", Write { payloads, progress: None, metrics: Some(closing.metrics) })?;
-        Ok(Release::Finished(None))
+        let write = Write { payloads, progress: None, metrics: Some(closing.metrics) };
+        Ending { write, ..Release::Finished(None).into() }
     }
 }

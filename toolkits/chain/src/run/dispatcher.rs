@@ -36,8 +36,9 @@ struct Owned {
     /// Tasks that the opening found to be finished already.
     finished: Option<Box<dyn Fn(Ticket) -> bool + Send>>,
     tasks: BTreeMap<Ticket, Arc<Task>>,
-    /// For each home, its tasks in order. Only the first is under way.
-    by_home: HashMap<String, VecDeque<Ticket>>,
+    /// For each home, its tasks in order. Only the first is under way. One that is put off leaves the
+    /// queue meanwhile, so that a log which never settles does not hold up its rotated predecessor.
+    by_home: HashMap<String, VecDeque<Turn>>,
     /// Tasks that are scheduled or in a chain. At 0 there is no reason to wait for the timer.
     active: usize,
     paused: bool,
@@ -140,7 +141,7 @@ impl Dispatcher<'_> {
             }
             Event::ChainFree { opening, group, number } => self.free(opening, &group, number),
             Event::ReopenDue(opening) if self.current(opening).is_some() => self.open(opening.lane),
-            Event::RetryDue(turn) => self.schedule(turn),
+            Event::RetryDue(turn) => self.enqueue(turn),
             Event::Fatal(error) => return Err(error),
             Event::ReopenDue(_) | Event::Drained(_) | Event::Scanned => {}
         }
@@ -194,23 +195,31 @@ impl Dispatcher<'_> {
         self.regulate(opening.lane);
     }
 
-    /// Queues a task of an open lane behind the others of its home.
+    /// Takes on a task of an open lane, unless it is finished already.
     fn admit(&mut self, lane: LaneId, ticket: Ticket) {
         let Some(owned) = self.lanes.get_mut(&lane) else { return };
         if owned.finished.as_ref().is_some_and(|finished| finished(ticket)) {
             owned.tasks.remove(&ticket);
             return;
         }
-        let home = &owned.tasks[&ticket].home;
+        let opening = Opening { lane, serial: owned.serial };
+        self.enqueue(Turn { opening, ticket, seen: None });
+    }
+
+    /// Puts a task behind the others of its home.
+    fn enqueue(&mut self, turn: Turn) {
+        let Some(owned) = self.current(turn.opening).filter(|owned| owned.lane.is_some()) else {
+            return;
+        };
+        let home = &owned.tasks[&turn.ticket].home;
         // Refusals have no home, and no order to keep.
         let is_first = home.is_empty() || {
             let queue = owned.by_home.entry(home.clone()).or_default();
-            queue.push_back(ticket);
+            queue.push_back(turn);
             queue.len() == 1
         };
         if is_first {
-            let opening = Opening { lane, serial: owned.serial };
-            self.schedule(Turn { opening, ticket, seen: None });
+            self.schedule(turn);
         }
     }
 
@@ -238,7 +247,7 @@ impl Dispatcher<'_> {
             let threads = NonZeroUsize::new(share).unwrap_or(NonZeroUsize::MIN);
             let chain = Chain { shared: self.shared.clone(), lane, id, threads };
             tokio::task::spawn_blocking(self.events.guard("chain", move |events| {
-                chain.lane.release(ticket, chain.process(&task, seen));
+                chain.lane.end(&task.home, ticket, chain.process(&task, seen));
                 events.send(Event::ChainFree { opening, group: chain.id.group_id, number });
             }));
         }
@@ -261,14 +270,19 @@ impl Dispatcher<'_> {
         }
         let (mut next, mut later) = (Vec::new(), Vec::new());
         for (ticket, retry) in outcomes {
-            if let Some(Retry { after, seen }) = retry {
-                later.push((after, Turn { opening, ticket, seen }));
-            } else if let Some(task) = owned.tasks.remove(&ticket)
+            let task = if retry.is_some() {
+                owned.tasks.get(&ticket).cloned()
+            } else {
+                owned.tasks.remove(&ticket)
+            };
+            later
+                .extend(retry.map(|Retry { after, seen }| (after, Turn { opening, ticket, seen })));
+            if let Some(task) = task
                 && let Some(queue) = owned.by_home.get_mut(&task.home)
             {
                 queue.pop_front();
                 match queue.front() {
-                    Some(&ticket) => next.push(Turn { opening, ticket, seen: None }),
+                    Some(&turn) => next.push(turn),
                     None => drop(owned.by_home.remove(&task.home)),
                 }
             }

@@ -83,6 +83,7 @@ impl Events {
 }
 
 /// A task whose turn has come.
+#[derive(Clone, Copy)]
 pub(super) struct Turn {
     pub opening: Opening,
     pub ticket: Ticket,

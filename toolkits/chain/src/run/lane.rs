@@ -11,6 +11,7 @@ use twoport_core::{Metrics, Status, Stopped};
 use super::Shared;
 use super::archive::Move;
 use super::events::{Event, Events};
+use super::holds::Hold;
 use crate::delivery::Stamp;
 use crate::{Announcement, Delivery, LaneId, OutputError, Payload, Port, Ticket, Transaction};
 
@@ -35,6 +36,20 @@ pub(super) struct Write {
     pub metrics: Option<Metrics>,
 }
 
+/// A task's last message. Its tuples and its release share a commit, or a crash between the two
+/// would repeat the tuples.
+pub(super) struct Ending {
+    pub write: Write,
+    pub release: Release,
+    pub hold: Option<Hold>,
+}
+
+impl From<Release> for Ending {
+    fn from(release: Release) -> Self {
+        Self { write: Write::default(), release, hold: None }
+    }
+}
+
 /// How a chain lets go of a task. It takes effect with the next commit, since only then does the
 /// ledger show what the chain has sent.
 #[derive(Debug)]
@@ -54,7 +69,7 @@ pub(super) struct Retry {
 
 enum Message {
     Write { home: String, write: Box<Write>, _room: OwnedSemaphorePermit },
-    Release(Ticket, Box<Release>),
+    End { home: String, ticket: Ticket, ending: Box<Ending> },
     Commit,
     Close,
 }
@@ -111,8 +126,12 @@ impl Lane {
     }
 
     /// A lane that has closed needs no answer: its tasks are dealt out again.
-    pub fn release(&self, ticket: Ticket, release: Release) {
-        let _ = self.messages.send(Message::Release(ticket, release.into()));
+    pub fn end(&self, home: &str, ticket: Ticket, ending: Ending) {
+        let _ = self.messages.send(Message::End {
+            home: home.to_owned(),
+            ticket,
+            ending: ending.into(),
+        });
     }
 
     /// Commits without waiting for the timer.
@@ -137,6 +156,7 @@ struct Pending {
     since: Option<Instant>,
     progress: HashMap<(String, u32), Delivery>,
     released: Vec<(Ticket, Release)>,
+    holds: Vec<Hold>,
     closed: Vec<Metrics>,
     records: u64,
     invalid: u64,
@@ -155,7 +175,12 @@ impl Writer<'_> {
         let interval = self.shared.pipeline.commit_interval;
         let mut hurried = false;
         loop {
-            let left = self.pending.since.map(|since| interval.saturating_sub(since.elapsed()));
+            // Once the run is stopping, all that is left shares the last commit.
+            let left = self
+                .pending
+                .since
+                .filter(|_| !self.shared.is_stopping())
+                .map(|since| interval.saturating_sub(since.elapsed()));
             let message = match left {
                 Some(Duration::ZERO) => Err(RecvTimeoutError::Timeout),
                 // What has already arrived shares the commit that was asked for.
@@ -165,7 +190,7 @@ impl Writer<'_> {
             };
             match message {
                 Ok(Message::Write { home, write, _room }) => self.write(&home, *write)?,
-                Ok(Message::Release(ticket, release)) => self.release(ticket, *release)?,
+                Ok(Message::End { home, ticket, ending }) => self.end(&home, ticket, *ending)?,
                 Ok(Message::Commit) => hurried = self.pending.since.is_some(),
                 Ok(Message::Close) | Err(RecvTimeoutError::Disconnected) => return self.commit(),
                 Err(RecvTimeoutError::Timeout) => {
@@ -195,8 +220,10 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn release(&mut self, ticket: Ticket, release: Release) -> Result<(), OutputError> {
-        self.pending.since.get_or_insert_with(Instant::now);
+    fn end(&mut self, home: &str, ticket: Ticket, ending: Ending) -> Result<(), OutputError> {
+        let Ending { write, release, hold } = ending;
+        self.write(home, write)?;
+        self.pending.holds.extend(hold);
         if let Release::Forward(announcement) = &release {
             self.transaction.forward(announcement)?;
         }
@@ -205,7 +232,7 @@ impl Writer<'_> {
     }
 
     fn commit(&mut self) -> Result<(), OutputError> {
-        let Pending { progress, released, closed, records, invalid, .. } =
+        let Pending { progress, released, holds, closed, records, invalid, .. } =
             std::mem::take(&mut self.pending);
         let progress: Vec<_> = progress.into_values().collect();
         let finished = released.iter().filter(|(_, release)| !matches!(release, Release::Retry(_)));
@@ -215,6 +242,7 @@ impl Writer<'_> {
         }
 
         progress.into_iter().for_each(|delivery| self.shared.output.ledger().apply(delivery));
+        drop(holds);
         self.shared.progress.update(|summary| {
             (summary.records, summary.invalid) =
                 (summary.records + records, summary.invalid + invalid);

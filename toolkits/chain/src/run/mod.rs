@@ -4,6 +4,7 @@ mod archive;
 mod chain;
 mod dispatcher;
 mod events;
+mod holds;
 mod intake;
 mod lane;
 mod messages;
@@ -36,6 +37,7 @@ struct Shared {
     pipeline: Pipeline,
     output: Arc<dyn Output>,
     progress: Progress,
+    holds: holds::Holds,
     stopping: AtomicBool,
 }
 
@@ -55,6 +57,7 @@ impl Run {
             pipeline,
             output,
             progress: Progress::default(),
+            holds: Default::default(),
             stopping: AtomicBool::new(false),
         }))
     }

@@ -154,9 +154,7 @@ impl Scanner<'_> {
         round.announcements.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let (names, mut announcements): (Vec<_>, Vec<_>) =
             round.announcements.into_iter().map(|(rank, each)| (rank.name, each)).unzip();
-        if self.scans == 0 {
-            announcements.extend(self.vanished(&round.present));
-        }
+        announcements.extend(self.vanished(&round.present));
         (self.watched, self.scans) = (round.watched, self.scans + 1);
         output.announce(&announcements).inspect_err(|_| {
             for name in names {
@@ -244,7 +242,7 @@ impl Scanner<'_> {
         round.watched.insert(place.name, watch);
     }
 
-    /// Files that went away in the middle of a pass. A chain closes each with a failure.
+    /// Files that went away before they were finished. A chain closes each with a failure.
     fn vanished(&self, present: &HashSet<String>) -> Vec<Announcement> {
         let Shared { pipeline, output, .. } = self.shared;
         let unfinished = output
@@ -253,9 +251,9 @@ impl Scanner<'_> {
             .into_iter()
             .filter(|delivery| !present.contains(&delivery.home));
         let gone = unfinished.filter_map(|delivery| {
-            let place = pipeline
-                .place_named(delivery.name())
-                .filter(|place| place.input.scan && !place.path.exists())?;
+            let place = pipeline.place_named(delivery.name()).filter(|place| {
+                place.input.scan && place.input.root.is_dir() && !place.path.exists()
+            })?;
             delivery.replay.is_none().then(|| scanned(&place, &delivery.home))
         });
         gone.collect()

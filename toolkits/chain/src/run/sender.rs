@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use serde_json::value::{RawValue, to_raw_value};
-use twoport_core::{Data, Origin, Parsed, ReadError, Rejected, Report};
+use twoport_core::{Data, Invalid, Origin, Parsed, ReadError, Rejected, Report};
 use twoport_encode::Provenance;
 
 use super::lane::{Lane, Write};
@@ -86,18 +86,15 @@ impl<'a> Sender<'a> {
         if self.seen.has_reached(self.skip) {
             for data in std::mem::take(&mut self.held) {
                 let payloads = self.encode(data)?;
-                self.has_sent = true;
                 self.note_progress(report);
-                let progress = Some(self.delivery.revised(Stage::Reading));
-                self.lane
-                    .write(&self.delivery.home, Write { payloads, progress, metrics: None })?;
+                self.write(payloads)?;
             }
         }
         Ok(())
     }
 
     /// For a pass that came to the end of the file, whether or not it sent anything.
-    pub fn finish(&mut self, report: &Report) -> Result<(), ReadError> {
+    pub fn finish(&mut self, report: &Report, growing: bool) -> Result<(), ReadError> {
         if !self.seen.has_reached(self.skip) {
             return Err(ReadError::file(
                 "reader",
@@ -105,7 +102,28 @@ impl<'a> Sender<'a> {
             ));
         }
         self.note_progress(report);
-        Ok(())
+        let leftover = self.seen.records()..self.delivery.supersedes_below;
+        if growing || leftover.is_empty() {
+            return Ok(());
+        }
+        // Lines that seemed to be records of their own have turned out to be part of one.
+        let provenance = Provenance { origin: self.origin, supersedes: true };
+        let withdrawn = Invalid::new(
+            "withdrawn",
+            "this was part of an unfinished record, which has now been sent whole",
+            b"",
+        );
+        self.delivery.supersedes_below = leftover.start;
+        let payloads = leftover
+            .map(|record| messages::invalid(self.output, withdrawn.clone(), record, provenance))
+            .collect();
+        self.write(payloads)
+    }
+
+    fn write(&mut self, payloads: Vec<Payload>) -> Result<(), ReadError> {
+        self.has_sent = true;
+        let progress = Some(self.delivery.revised(Stage::Reading));
+        Ok(self.lane.write(&self.delivery.home, Write { payloads, progress, metrics: None })?)
     }
 
     fn note_progress(&mut self, report: &Report) {

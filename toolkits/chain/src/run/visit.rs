@@ -11,13 +11,17 @@ use twoport_core::{
 
 use super::Shared;
 use super::archive::Move;
-use super::chain::{A_MOMENT, Chain};
-use super::lane::{Release, Retry, Write};
+use super::chain::Chain;
+use super::lane::{Ending, Release, Retry, Write};
 use super::messages::Closing;
 use super::sender::Sender;
 use crate::config::Place;
 use crate::delivery::{HashedFile, Identity, Mark, Stage, Stamp, Verdict, judge};
 use crate::{Announcement, Delivery, Parser};
+
+const AFTER_OUTAGE: Duration = Duration::from_secs(2);
+/// The shortest wait for a file to settle.
+const A_MOMENT: Duration = Duration::from_millis(50);
 
 /// One look at an announced file. Its errors are those that call for another try, never a file's own.
 pub(super) struct Visit<'a> {
@@ -25,6 +29,8 @@ pub(super) struct Visit<'a> {
     pub place: &'a Place,
     pub announcement: &'a Announcement,
     pub home: &'a str,
+    /// How the file looked when the task was last put off.
+    pub seen: Option<Stamp>,
     pub started: Instant,
 }
 
@@ -51,10 +57,38 @@ impl Outcome {
 }
 
 impl Visit<'_> {
-    pub fn run(&self, seen: Option<Stamp>) -> Result<Release, ReadError> {
+    pub fn run(&self) -> Ending {
+        let metadata = self.look();
+        let hold = match metadata
+            .as_ref()
+            .ok()
+            .and_then(Identity::of)
+            .map(|file| self.chain.shared.holds.take(file))
+        {
+            Some(None) => return Release::Retry(Retry { after: A_MOMENT, seen: None }).into(),
+            hold => hold.flatten(),
+        };
+        // What a pass has sent is committed even if it ends in an error, so the hold must outlast that too.
+        Ending { hold, ..self.decide(metadata).unwrap_or_else(|error| self.put_off(&error)) }
+    }
+
+    fn put_off(&self, error: &ReadError) -> Ending {
+        if !matches!(error, ReadError::Stopped) {
+            let origin = Origin::new(self.place.file_info(), self.chain.id.clone());
+            origin.span().in_scope(|| tracing::warn!("{error}; waiting"));
+        }
+        let after = if matches!(error, ReadError::Changed) { A_MOMENT } else { AFTER_OUTAGE };
+        Release::Retry(Retry { after, seen: None }).into()
+    }
+
+    /// Comes back when the file will have settled, if it still looks like `stamp`.
+    fn when_settled(&self, stamp: Option<Stamp>) -> Release {
+        Release::Retry(Retry { after: self.place.input.settle.max(A_MOMENT), seen: stamp })
+    }
+
+    fn decide(&self, metadata: Result<Metadata, ReadError>) -> Result<Ending, ReadError> {
         let Shared { pipeline, output, .. } = &*self.chain.shared;
         let (place, announcement) = (self.place, self.announcement);
-        let metadata = self.look();
         let replayed = announcement
             .replay
             .as_ref()
@@ -66,12 +100,12 @@ impl Visit<'_> {
             return Ok(Release::Forward(Announcement {
                 home: home.clone(),
                 ..announcement.clone()
-            }));
-        } else if replayed
-            .as_ref()
-            .is_some_and(|replayed| replayed.was_complete || replayed.is_closed())
-        {
-            return Ok(Release::Finished(None));
+            })
+            .into());
+        } else if replayed.as_ref().is_some_and(|replayed| {
+            replayed.is_closed() || (replayed.was_complete && replayed.stage == Stage::Reading)
+        }) {
+            return Ok(Release::Finished(None).into());
         }
         let metadata = match metadata {
             Ok(metadata) => metadata,
@@ -84,15 +118,12 @@ impl Visit<'_> {
             && announcement.scanned
             && before.is_closed_for(&place.name, stamp, parser.is_some())
         {
-            return Ok(Release::Finished(Move::after(before, place)));
+            return Ok(Release::Finished(Move::after(before, place)).into());
         }
         let growing = !(stamp.age() >= place.input.settle
-            || [announcement.settled, seen].contains(&Some(stamp)));
+            || [announcement.settled, self.seen].contains(&Some(stamp)));
         if growing && !place.input.follow {
-            return Ok(Release::Retry(Retry {
-                after: place.input.settle.max(A_MOMENT),
-                seen: Some(stamp),
-            }));
+            return Ok(self.when_settled(Some(stamp)).into());
         }
 
         let delivery = match before {
@@ -124,10 +155,10 @@ impl Visit<'_> {
     }
 
     /// A scanner's announcement may be older than the file's move to the archive.
-    fn absent(&self, before: Option<&Delivery>, why: Failure) -> Result<Release, ReadError> {
+    fn absent(&self, before: Option<&Delivery>, why: Failure) -> Result<Ending, ReadError> {
         let delivery = match before {
             Some(before) if before.is_closed() && self.announcement.scanned => {
-                return Ok(Release::Finished(None));
+                return Ok(Release::Finished(None).into());
             }
             Some(before) if !before.is_closed() => Delivery { stamp: None, ..before.clone() },
             Some(before) => {
@@ -140,11 +171,13 @@ impl Visit<'_> {
                     Duration::ZERO,
                 ));
                 let payloads = vec![closing.payload(&*self.chain.shared.output)];
-                self.chain.lane.write(
-                    self.home,
-                    Write { payloads, progress: None, metrics: Some(closing.metrics) },
-                )?;
-                return Ok(Release::Finished(None));
+                let write = Write { payloads, progress: None, metrics: Some(closing.metrics) };
+                return Ok(Ending { write, ..Release::Finished(None).into() });
+            }
+            // Most likely it was renamed, and will be found again.
+            None if self.announcement.scanned => {
+                tracing::warn!("{:?} went away before it was read", self.place.path);
+                return Ok(Release::Finished(None).into());
             }
             None => self.new_generation(None),
         };
@@ -240,6 +273,17 @@ impl Visit<'_> {
                 };
             }
             Ok((Verdict::Continue(mark), file)) => (before, mark, file),
+            // A followed file that has shrunk may be in the middle of being saved anew.
+            Ok((Verdict::Replace, _))
+                if growing
+                    && self.seen.is_none()
+                    && before.stamp.is_some_and(|old| stamp.size < old.size) =>
+            {
+                return Outcome::unread(
+                    self.located(before, metadata),
+                    Err(ReadError::file("changed", "it has shrunk")),
+                );
+            }
             Ok((Verdict::Replace, file)) => {
                 (self.new_generation(Some(&before)), Mark::default(), file)
             }
@@ -265,13 +309,19 @@ impl Visit<'_> {
         let Chain { shared, lane, .. } = self.chain;
         let _span = source.origin().span().entered();
         let had_ended =
-            delivery.stage == if source.growing { Stage::Following } else { Stage::Done };
+            delivery.stage == Stage::Done || (source.growing && delivery.stage == Stage::Following);
+        // Another copy can tell a rename only by the ledger, which may not have this file yet.
+        let (identity, mut is_first) = (delivery.identity, delivery.revision == 0);
+        let has_left =
+            || self.place.path.metadata().ok().is_none_or(|now| Identity::of(&now) != identity);
         let mut sender =
             Sender::new(&*shared.output, lane, source.origin(), parser, file, delivery, skip);
         let mut trouble = None;
         let (report, result) = read_file(&*parser.reader, source, |data, report| {
             trouble = if shared.is_stopping() {
                 Some(ReadError::Stopped)
+            } else if std::mem::take(&mut is_first) && has_left() {
+                Some(ReadError::Changed)
             } else {
                 sender.take(data, report).err()
             };
@@ -279,7 +329,7 @@ impl Visit<'_> {
         });
         let result = trouble.map_or(result, Err).and_then(|()| {
             file.prefix_to(source, source.len())?;
-            sender.finish(&report)
+            sender.finish(&report, source.growing)
         });
         let is_repeat = had_ended && !sender.has_sent;
         Outcome {
@@ -298,15 +348,12 @@ impl Visit<'_> {
         parser: Option<&Parser>,
         metadata: Option<&Metadata>,
         growing: bool,
-    ) -> Result<Release, ReadError> {
+    ) -> Result<Ending, ReadError> {
         let Outcome { mut delivery, mut report, result, is_repeat, sent_before } = outcome;
         let result = match result {
             // Whatever is wrong with a file that is still being written may not be wrong for long.
             Err(ReadError::File(_)) if growing => {
-                return Ok(Release::Retry(Retry {
-                    after: self.place.input.settle,
-                    seen: delivery.stamp,
-                }));
+                return Ok(self.when_settled(delivery.stamp).into());
             }
             Ok(()) | Err(ReadError::File(_)) => result,
             Err(passing) => return Err(passing),
@@ -316,6 +363,10 @@ impl Visit<'_> {
         let mut metrics = Metrics::new(origin, report, result, self.started.elapsed());
         let stage = match metrics.status {
             Status::Failed => Stage::Failed,
+            // It was touched, and is reported once it has settled.
+            _ if growing && is_repeat && delivery.stage == Stage::Done => {
+                return Ok(self.when_settled(delivery.stamp).into());
+            }
             _ if growing => Stage::Following,
             Status::Skipped if parser.is_none() => Stage::Unwanted,
             Status::Skipped => Stage::Skipped,
@@ -339,7 +390,11 @@ impl Visit<'_> {
             write.payloads.push(closing.payload(&*self.chain.shared.output));
             write.metrics = Some(closing.metrics);
         }
-        self.chain.lane.write(self.home, write)?;
-        Ok(Release::Finished(Move::after(&delivery, self.place)))
+        // Only a scanner announces a growing file again.
+        let release = match growing && !self.announcement.scanned {
+            true => self.when_settled(delivery.stamp),
+            false => Release::Finished(Move::after(&delivery, self.place)),
+        };
+        Ok(Ending { write, ..release.into() })
     }
 }
