@@ -89,7 +89,9 @@ impl<'a> Trial<'a> {
             }
             let fault = deck.pop().unwrap();
             *self.faults.entry(fault).or_default() += 1;
+            let started = Instant::now();
             self.inflict(fault);
+            println!("{fault:?}: {:.1?}", started.elapsed());
         }
         self.wait_until_archived();
         self.copies.drain(..).for_each(|copy| drop(copy.terminate()));

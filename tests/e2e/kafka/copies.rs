@@ -84,6 +84,7 @@ fn a_pause_holds_messages_back_and_ends_with_its_assignment() {
     let mut received = Vec::new();
     wait_until("the partition is back", || {
         received.extend(first.poll(poll).unwrap_or_default());
+        received.retain(|event| !matches!(event, QueueEvent::Assigned(_)));
         !received.is_empty()
     });
     received.extend(first.poll(25 * poll).unwrap());

@@ -1,6 +1,8 @@
 //! Fencing, open transactions and timeouts.
 
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{Offset, TopicPartitionList};
 use serde_json::json;
 use twoport::chain::{Output, Payload, Port, Until};
 use twoport::encode::Lines;
@@ -73,6 +75,26 @@ fn a_copy_that_is_fenced_while_it_still_has_the_partition_starts_over() {
     site.wait_for("metrics", 2);
     copy.terminate().saying("tried again");
     assert_eq!(site.numbers(), [0, 1, 2, 3]);
+}
+
+#[test]
+#[ignore = "needs `tests/kafka start`"]
+fn a_crash_in_the_middle_of_a_commit_does_not_hold_up_the_restart() {
+    let site = one_lane();
+    site.once(0);
+    let (brokers, id) = (site.brokers().unwrap(), format!("{}-0", site.name()));
+    let crashed: BaseProducer =
+        broker::client(brokers, &[("transactional.id", &id), ("transaction.timeout.ms", "600000")]);
+    let group = broker::client::<BaseConsumer>(brokers, &[("group.id", site.name())])
+        .group_metadata()
+        .unwrap();
+    let mut offsets = TopicPartitionList::new();
+    offsets.add_partition_offset(&site.topic("files"), 0, Offset::Offset(1)).unwrap();
+    crashed.init_transactions(TIMEOUT).and_then(|()| crashed.begin_transaction()).unwrap();
+    crashed.send_offsets_to_transaction(&offsets, &group, TIMEOUT).unwrap();
+    site.deliver("a.csv", numbers(0..1));
+    site.once(0);
+    assert_eq!(site.numbers(), [0]);
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub enum OutputError {
 /// What a [`Queue`] has to tell.
 #[derive(Debug)]
 pub enum QueueEvent {
+    /// This copy now owns the lane. Its messages may be held up until it has been [opened](Output::open).
+    Assigned(LaneId),
     /// A message of a lane that this copy now owns, in rising order of tickets. It may hold anything.
     Received(LaneId, Ticket, Vec<u8>),
     /// Another copy takes the lane over, with its unfinished announcements.

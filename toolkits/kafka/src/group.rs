@@ -45,9 +45,12 @@ impl ConsumerContext for Context {
                 // A pause outlives the assignment that it was meant for.
                 let _ = consumer.resume(lanes);
                 membership.has_joined = true;
-                membership
-                    .owned
-                    .extend(lanes.elements().iter().map(|lane| (lane.partition(), Arc::default())));
+                for lane in lanes.elements() {
+                    membership.owned.insert(lane.partition(), Arc::default());
+                    // The consumer gets no offset to start from while a crashed owner's transaction
+                    // holds one, and only opening the lane ends that transaction.
+                    membership.news.push(QueueEvent::Assigned(lane.partition()));
+                }
             }
             Rebalance::Revoke(lanes) => {
                 membership.has_joined = false;

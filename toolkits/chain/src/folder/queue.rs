@@ -73,7 +73,10 @@ impl LocalQueue {
 
     pub fn poll(&self, timeout: Duration) -> Vec<QueueEvent> {
         let mut state = self.state();
-        if state.last_look.is_none_or(|last| last.elapsed() >= LOOK_FOR_REQUESTS) {
+        if state.last_look.is_none() {
+            self.take_requests(&mut state);
+            return vec![QueueEvent::Assigned(LANE)];
+        } else if state.last_look.is_some_and(|last| last.elapsed() >= LOOK_FOR_REQUESTS) {
             self.take_requests(&mut state);
         }
         let is_idle = |state: &mut State| state.paused || state.waiting.is_empty();

@@ -50,7 +50,7 @@ struct Dispatcher<'a> {
     events: Events,
     lanes: HashMap<LaneId, Owned>,
     schedule: Schedule<'a, Turn>,
-    /// Lane threads that have not closed yet.
+    /// Lanes that are being opened, or have not closed yet. Each may have a transaction open.
     writers: usize,
     serial: u64,
     cores: usize,
@@ -129,11 +129,14 @@ impl Dispatcher<'_> {
     fn handle(&mut self, event: Event) -> Result<(), OutputError> {
         match event {
             Event::Received(lane, ticket, task) => self.receive(lane, ticket, task),
+            Event::Assigned(lane) => self.open(lane),
             Event::Revoked(lane) => {
                 self.lanes.remove(&lane).and_then(|owned| owned.lane).iter().for_each(Lane::close)
             }
             Event::Opened(opening, Ok(transaction)) => self.opened(opening, transaction),
-            Event::Opened(opening, Err(error)) => self.lost(opening, error)?,
+            Event::Opened(opening, Err(error)) => {
+                self.handle(Event::Closed(opening, Err(error)))?
+            }
             Event::Committed(opening, outcomes) => self.committed(opening, outcomes),
             Event::Closed(opening, result) => {
                 self.writers -= 1;
@@ -152,13 +155,8 @@ impl Dispatcher<'_> {
         self.lanes.get_mut(&opening.lane).filter(|owned| owned.serial == opening.serial)
     }
 
-    /// A lane is opened when its first task comes: whatever its last owner left open belongs to a
-    /// task that is unfinished, and so will come.
     fn receive(&mut self, lane: LaneId, ticket: Ticket, task: Arc<Task>) {
-        if !self.lanes.contains_key(&lane) {
-            self.open(lane);
-        }
-        let owned = self.lanes.entry(lane).or_default();
+        let Some(owned) = self.lanes.get_mut(&lane) else { return };
         if owned.tasks.insert(ticket, task).is_none() && owned.lane.is_some() {
             self.admit(lane, ticket);
         }
@@ -174,7 +172,7 @@ impl Dispatcher<'_> {
     }
 
     fn open(&mut self, lane: LaneId) {
-        self.serial += 1;
+        (self.serial, self.writers) = (self.serial + 1, self.writers + 1);
         self.lanes.entry(lane).or_default().serial = self.serial;
         let (opening, output) = (Opening { lane, serial: self.serial }, self.shared.output.clone());
         self.events
@@ -184,13 +182,13 @@ impl Dispatcher<'_> {
     fn opened(&mut self, opening: Opening, transaction: Box<dyn Transaction>) {
         let (shared, events) = (self.shared, self.events.clone());
         let Some(owned) = self.current(opening) else {
+            self.writers -= 1;
             tokio::task::spawn_blocking(|| drop(transaction));
             return;
         };
         owned.finished = Some(transaction.finished());
         owned.lane = Some(Lane::start(shared, &events, opening, transaction));
         let tickets: Vec<_> = owned.tasks.keys().copied().collect();
-        self.writers += 1;
         tickets.into_iter().for_each(|ticket| self.admit(opening.lane, ticket));
         self.regulate(opening.lane);
     }
@@ -316,25 +314,24 @@ impl Dispatcher<'_> {
         let mut result = Ok(());
         let halted = async {
             while self.schedule.busy() > 0 {
-                match inbox.recv().await {
-                    Some(Event::ChainFree { group, number, .. }) => {
-                        self.schedule.free(&group, number)
-                    }
-                    Some(Event::Closed(_, closed)) => {
-                        (self.writers, result) = (self.writers - 1, closed)
-                    }
-                    _ => {}
-                }
+                self.wind_down(inbox.recv().await, &mut result);
             }
         };
         // A reader that is blocked must not cost the others their commit.
         let _ = tokio::time::timeout(PATIENCE / 4, halted).await;
         self.lanes.values().filter_map(|owned| owned.lane.as_ref()).for_each(Lane::close);
         while self.writers > 0 {
-            if let Some(Event::Closed(_, closed)) = inbox.recv().await {
-                (self.writers, result) = (self.writers - 1, result.and(closed));
-            }
+            self.wind_down(inbox.recv().await, &mut result);
         }
         result
+    }
+
+    fn wind_down(&mut self, event: Option<Event>, result: &mut Result<(), OutputError>) {
+        match event {
+            Some(Event::ChainFree { group, number, .. }) => self.schedule.free(&group, number),
+            Some(Event::Opened(..) | Event::Closed(_, Ok(()))) => self.writers -= 1,
+            Some(Event::Closed(_, failed)) => (self.writers, *result) = (self.writers - 1, failed),
+            _ => {}
+        }
     }
 }

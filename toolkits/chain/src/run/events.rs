@@ -13,6 +13,7 @@ use crate::{LaneId, OutputError, Ticket, Transaction};
 
 pub(super) enum Event {
     Received(LaneId, Ticket, Arc<Task>),
+    Assigned(LaneId),
     Revoked(LaneId),
     /// The queue was empty after the question with this number was asked.
     Drained(u64),

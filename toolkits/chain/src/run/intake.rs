@@ -90,6 +90,7 @@ pub(super) fn poll(shared: &Shared, events: &Events, questions: &Receiver<u64>) 
                 QueueEvent::Received(lane, ticket, message) => {
                     Event::Received(lane, ticket, Arc::new(Task::new(&shared.pipeline, message)))
                 }
+                QueueEvent::Assigned(lane) => Event::Assigned(lane),
                 QueueEvent::Revoked(lane) => Event::Revoked(lane),
             });
         }
