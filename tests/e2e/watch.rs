@@ -23,7 +23,7 @@ fn backdate(site: &Site, name: &str, days: u64) {
 
 fn finds_what_it_should_and_nothing_else(mut site: Site) {
     site.config["inputs"][0]["file_filter"] = "^[^x]*$".into();
-    site.config["inputs"][0]["settle"] = 0.2.into();
+    site.config["inputs"][0]["settle"] = 1.into();
     let copy = site.watch();
     for name in [".hidden.csv", ".git/a.csv", "a.csv.tmp", "a.csv.PART", "~$a.csv", "x.csv"] {
         site.write(format!("inbox/{name}"), numbers(99..100));
@@ -32,8 +32,9 @@ fn finds_what_it_should_and_nothing_else(mut site: Site) {
     site.write(OsStr::from_bytes(b"inbox/Ma\xdf.csv"), numbers(1..2));
     site.write(OsStr::from_bytes(b"inbox/Ma\xde.csv"), numbers(2..3));
     site.wait_for("metrics", 3);
-    site.deliver("old.csv", numbers(3..4));
-    backdate(&site, "old.csv", 4000);
+    site.deliver("old.part", numbers(3..4));
+    backdate(&site, "old.part", 4000);
+    site.rename("inbox/old.part", "inbox/old.csv");
     site.wait_for("metrics", 4);
     copy.terminate().saying("4 files done; 4 records");
     assert_eq!(site.numbers(), [0, 1, 2, 3]);
@@ -155,7 +156,6 @@ fn a_followed_file_may_be_touched_saved_anew_and_deleted() {
     site.config["inputs"][0] = json!({"path": "inbox", "follow": true, "settle": 1.5});
     site.deliver("a.log", numbers(0..4));
     site.once(0);
-    let before = site.messages("metrics").len();
     backdate(&site, "a.log", 0);
     site.once(0).saying("0 files done, 1 duplicate");
 
@@ -163,7 +163,7 @@ fn a_followed_file_may_be_touched_saved_anew_and_deleted() {
     site.write("inbox/a.log", numbers(0..2));
     pause(300);
     site.append("a.log", "2\n3\n4\n");
-    site.wait_for("metrics", before + 2);
+    site.wait_for("records", 5);
     copy.terminate();
     assert_eq!(site.numbers(), [0, 1, 2, 3, 4]);
 

@@ -19,15 +19,19 @@ pub(crate) fn consume(args: &ConsumeArgs, registry: &Registry) -> Outcome {
 
 fn from_kafka(pipeline: &Pipeline, port: Port, until_end: bool, out: &mut dyn Write) -> Outcome {
     let mut reader = PortReader::open(pipeline, port, until_end).map_err(before_start)?;
-    let mut lines = Vec::new();
+    let (mut lines, mut has_warned) = (Vec::new(), false);
     loop {
         let result = reader.read(&mut lines);
         out.write_all(&lines)?;
+        has_warned &= lines.is_empty();
         lines.clear();
         match result {
             Ok(true) => {}
             Ok(false) => return Ok(true),
-            Err(OutputError::Outage(why)) => tracing::warn!("{why}"),
+            Err(OutputError::Outage(why)) if !std::mem::replace(&mut has_warned, true) => {
+                tracing::warn!("{why}; waiting")
+            }
+            Err(OutputError::Outage(_)) => {}
             Err(refused) => return Err(refused.into()),
         }
     }

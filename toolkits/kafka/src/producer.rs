@@ -1,14 +1,15 @@
 //! A producer that checks every send, and does not sleep longer than it has to.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
-use rdkafka::ClientContext;
+use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
+use rdkafka::{ClientContext, TopicPartitionList};
 use twoport_chain::OutputError;
 
-use crate::client::Settings;
+use crate::client::{Settings, TIMEOUT};
 use crate::topics::Limits;
 
 /// rdkafka's own flush polls for a tenth of a second at a time.
@@ -34,7 +35,7 @@ impl ProducerContext for FirstLoss {
     }
 }
 
-pub(crate) struct Producer(pub BaseProducer<FirstLoss>);
+pub(crate) struct Producer(pub Arc<BaseProducer<FirstLoss>>);
 
 impl Producer {
     pub fn new(
@@ -52,7 +53,7 @@ impl Producer {
             ("message.max.bytes", &largest),
             ("queue.buffering.max.kbytes", &queue),
         ];
-        settings.create(&[&ours, more].concat(), FirstLoss::default()).map(Self)
+        settings.create(&[&ours, more].concat(), FirstLoss::default()).map(Arc::new).map(Self)
     }
 
     /// Waits while the client's queue is full. Every message has a timeout, so that ends.
@@ -84,6 +85,22 @@ impl Producer {
             self.poll()?;
         }
         Ok(())
+    }
+
+    /// If the broker goes away in the middle of this call, librdkafka 2.16 may never return from it,
+    /// whatever its timeout. So it runs on a thread that can be left behind, with this producer.
+    pub fn send_offsets(
+        &self,
+        offsets: TopicPartitionList,
+        group: ConsumerGroupMetadata,
+    ) -> KafkaResult<()> {
+        let (producer, (answer, answered)) = (self.0.clone(), mpsc::channel());
+        std::thread::spawn(move || {
+            answer.send(producer.send_offsets_to_transaction(&offsets, &group, TIMEOUT))
+        });
+        answered
+            .recv_timeout(TIMEOUT)
+            .unwrap_or(Err(KafkaError::ConsumerCommit(Code::OperationTimedOut)))
     }
 
     fn poll(&self) -> KafkaResult<()> {

@@ -109,7 +109,7 @@ impl KafkaTransaction {
             .group
             .metadata()
             .ok_or(KafkaError::ConsumerCommit(Code::UnknownGroup))?;
-        self.producer.0.send_offsets_to_transaction(&offsets, &group, TIMEOUT)
+        self.producer.send_offsets(offsets, group)
     }
 
     fn end(&mut self) -> KafkaResult<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use twoport_core::{ChainId, Failure, FileInfo};
 
@@ -12,6 +12,7 @@ use crate::config::Place;
 use crate::{Announcement, OutputError, Pipeline, QueueEvent};
 
 const POLL: Duration = Duration::from_millis(20);
+const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
 
 /// One message of the input port, and what it asks for.
 #[derive(Debug)]
@@ -73,13 +74,16 @@ impl Task {
 /// Polls until the dispatcher is gone. Each number in `questions` is sent back if the queue is
 /// drained, behind all the tasks that were in it.
 pub(super) fn poll(shared: &Shared, events: &Events, questions: &Receiver<u64>) {
-    let mut question = None;
+    let (mut question, mut last_warning) = (None, None::<Instant>);
     while !events.is_closed() {
         let news = match shared.output.poll(POLL) {
             Ok(news) => news,
+            // No pause here: an outage queues up many errors, and the work resumes only behind them.
             Err(OutputError::Outage(why)) => {
-                tracing::warn!("{why}");
-                std::thread::sleep(10 * POLL);
+                if last_warning.is_none_or(|last| last.elapsed() > BETWEEN_WARNINGS) {
+                    tracing::warn!("{why}");
+                    last_warning = Some(Instant::now());
+                }
                 continue;
             }
             Err(refused) => return events.send(Event::Fatal(refused)),
