@@ -1,8 +1,8 @@
 //! This copy's membership of the consumer group on `<name>.files`.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{
     BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance,
@@ -15,6 +15,8 @@ use crate::client::{Settings, TIMEOUT, classify};
 use crate::cluster::{Cluster, remove_reached};
 use crate::offsets::{Finished, Received};
 
+/// The least that a broker allows by default: a crashed copy holds its files this long.
+const SESSION_MS: u64 = 6000;
 const MOST_AT_ONCE: usize = 1000;
 /// How long leaving the group may take. Without a broker it would take for ever.
 const LEAVING: Duration = Duration::from_secs(1);
@@ -22,6 +24,9 @@ const LEAVING: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Membership {
     has_joined: bool,
+    /// When it subscribed, or last lost a lane.
+    waiting_since: Option<Instant>,
+    is_distrusted: bool,
     owned: HashMap<LaneId, Arc<Mutex<Received>>>,
     news: Vec<QueueEvent>,
 }
@@ -53,7 +58,7 @@ impl ConsumerContext for Context {
                 }
             }
             Rebalance::Revoke(lanes) => {
-                membership.has_joined = false;
+                (membership.has_joined, membership.waiting_since) = (false, Some(Instant::now()));
                 for lane in lanes.elements() {
                     membership.owned.remove(&lane.partition());
                     membership.news.push(QueueEvent::Revoked(lane.partition()));
@@ -64,46 +69,90 @@ impl ConsumerContext for Context {
     }
 }
 
+type Member = BaseConsumer<Context>;
+
+/// librdkafka's consumer can get stuck for good after it was frozen or its broker crashed. One that
+/// stays out of the group, or stops answering, is replaced.
 pub(crate) struct Group {
-    /// `None` only while it is dropped.
-    consumer: Option<BaseConsumer<Context>>,
+    settings: Settings,
     topic: String,
-    joining: Once,
+    /// `None` only while the group is dropped.
+    member: Mutex<Option<Arc<Member>>>,
+    /// How long a rebalance may take. It waits a session's length for members that are dead.
+    patience: Duration,
+}
+
+fn new_member(settings: &Settings) -> Result<Arc<Member>, OutputError> {
+    let ours = [
+        ("session.timeout.ms", &*SESSION_MS.to_string()),
+        ("heartbeat.interval.ms", "500"),
+        // A copy that joins or leaves does not interrupt the files of the others.
+        ("partition.assignment.strategy", "cooperative-sticky"),
+    ];
+    settings.consumer(&ours, Context::default()).map(Arc::new)
+}
+
+/// Leaves the group, in the background. The result hangs up when that is done.
+fn dismiss(member: Option<Arc<Member>>) -> mpsc::Receiver<()> {
+    let (leaving, left) = mpsc::channel();
+    std::thread::spawn(move || drop((member, leaving)));
+    left
 }
 
 impl Group {
     /// Joins at the first [`poll`](Self::poll).
     pub fn new(settings: &Settings, topic: &str) -> Result<Self, OutputError> {
-        let ours = [
-            // The least that a broker allows by default: a crashed copy holds its files this long.
-            ("session.timeout.ms", "6000"),
-            ("heartbeat.interval.ms", "500"),
-            // A copy that joins or leaves does not interrupt the files of the others.
-            ("partition.assignment.strategy", "cooperative-sticky"),
-        ];
-        let consumer = settings.consumer(&ours, Context::default())?;
-        Ok(Self { consumer: Some(consumer), topic: topic.to_owned(), joining: Once::new() })
+        let session = settings
+            .user("session.timeout.ms")
+            .and_then(|value| value.parse().ok())
+            .unwrap_or(SESSION_MS);
+        let (member, patience) =
+            (Some(new_member(settings)?).into(), TIMEOUT + 2 * Duration::from_millis(session));
+        Ok(Self { settings: settings.clone(), topic: topic.to_owned(), member, patience })
     }
 
-    fn consumer(&self) -> &BaseConsumer<Context> {
-        self.consumer.as_ref().expect("it is there until the group is dropped")
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<Member>>> {
+        self.member.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn membership(&self) -> MutexGuard<'_, Membership> {
-        self.consumer().context().membership()
+    fn consumer(&self) -> Arc<Member> {
+        self.slot().clone().expect("it is there until the group is dropped")
+    }
+
+    /// Has the consumer replaced at the next poll.
+    pub fn distrust(&self) {
+        self.consumer().context().membership().is_distrusted = true;
     }
 
     pub fn poll(&self, mut timeout: Duration) -> Result<Vec<QueueEvent>, OutputError> {
-        let mut joined = Ok(());
-        self.joining.call_once(|| joined = self.consumer().subscribe(&[&self.topic]));
-        joined.map_err(|error| {
-            OutputError::Refused(format!("Kafka: cannot subscribe to {}: {error}", self.topic))
-        })?;
+        let consumer = self.consumer();
+        let mut membership = consumer.context().membership();
+        let is_left_out = !membership.has_joined
+            && membership.waiting_since.is_some_and(|since| since.elapsed() > self.patience);
+        if is_left_out || membership.is_distrusted {
+            tracing::warn!("Kafka: joining the consumer group anew");
+            let Membership { owned, mut news, .. } = std::mem::take(&mut *membership);
+            news.extend(owned.into_keys().map(QueueEvent::Revoked));
+            drop(membership);
+            drop(consumer);
+            dismiss(self.slot().replace(new_member(&self.settings)?));
+            return Ok(news);
+        }
+        let is_new = membership.waiting_since.is_none();
+        membership.waiting_since.get_or_insert_with(Instant::now);
+        drop(membership);
+        if is_new {
+            let refused = |error| {
+                OutputError::Refused(format!("Kafka: cannot subscribe to {}: {error}", self.topic))
+            };
+            consumer.subscribe(&[&self.topic]).map_err(refused)?;
+        }
+
         for _ in 0..MOST_AT_ONCE {
-            match self.consumer().poll(std::mem::take(&mut timeout)) {
+            match consumer.poll(std::mem::take(&mut timeout)) {
                 Some(Ok(message)) => {
                     let (lane, ticket) = (message.partition(), message.offset());
-                    let Membership { owned, news, .. } = &mut *self.membership();
+                    let Membership { owned, news, .. } = &mut *consumer.context().membership();
                     if let Some(received) = owned.get(&lane) {
                         received.lock().unwrap_or_else(PoisonError::into_inner).add(ticket);
                         news.push(QueueEvent::Received(
@@ -120,7 +169,7 @@ impl Group {
                 None => break,
             }
         }
-        Ok(std::mem::take(&mut self.membership().news))
+        Ok(std::mem::take(&mut consumer.context().membership().news))
     }
 
     pub fn list(&self, lane: LaneId) -> TopicPartitionList {
@@ -140,7 +189,8 @@ impl Group {
 
     pub fn is_drained(&self, cluster: &Cluster) -> bool {
         let (has_joined, lanes): (_, Vec<_>) = {
-            let membership = self.membership();
+            let consumer = self.consumer();
+            let membership = consumer.context().membership();
             (
                 membership.has_joined && membership.news.is_empty(),
                 membership.owned.keys().copied().collect(),
@@ -164,12 +214,12 @@ impl Group {
 
     /// `None` if the lane is not ours.
     pub fn received(&self, lane: LaneId) -> Option<Arc<Mutex<Received>>> {
-        self.membership().owned.get(&lane).cloned()
+        self.consumer().context().membership().owned.get(&lane).cloned()
     }
 
-    pub fn committed(&self, lane: LaneId) -> Result<Finished, OutputError> {
+    pub fn committed(&self, lane: LaneId, timeout: Duration) -> Result<Finished, OutputError> {
         let failed = |error| classify("read the group's offsets", &error);
-        let list = self.consumer().committed_offsets(self.list(lane), TIMEOUT).map_err(failed)?;
+        let list = self.consumer().committed_offsets(self.list(lane), timeout).map_err(failed)?;
         let Some(found) = list.find_partition(&self.topic, lane) else {
             return Ok(Finished::default());
         };
@@ -187,8 +237,6 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let (consumer, (leaving, left)) = (self.consumer.take(), mpsc::channel::<()>());
-        std::thread::spawn(move || drop((consumer, leaving)));
-        let _ = left.recv_timeout(LEAVING);
+        let _ = dismiss(self.slot().take()).recv_timeout(LEAVING);
     }
 }

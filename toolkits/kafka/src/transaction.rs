@@ -55,8 +55,29 @@ impl KafkaTransaction {
         if lane < this.connection.lanes {
             this.claim()?;
         }
-        this.finished = this.connection.group.committed(lane)?;
+        this.finished = match this.connection.group.committed(lane, TIMEOUT / 5) {
+            Err(OutputError::Outage(_)) => {
+                this.committed_after_abort().inspect_err(|_| this.connection.group.distrust())?
+            }
+            finished => finished?,
+        };
         Ok(this)
+    }
+
+    /// A broker can go on counting an offset as pending after its transaction has ended, and then
+    /// gives out none. It forgets it at the producer's next marker, which must be an abort: a commit
+    /// might finish announcements whose tuples were never committed.
+    fn committed_after_abort(&mut self) -> Result<Finished, OutputError> {
+        tracing::warn!(
+            lane = self.lane,
+            "Kafka gives out no committed offset; clearing a pending one"
+        );
+        let aborted = self
+            .send_offsets(&Finished::default())
+            .and_then(|()| self.producer.0.abort_transaction(TIMEOUT));
+        aborted.map_err(|error| self.failed("clear a pending offset", &error))?;
+        self.is_open = false;
+        self.connection.group.committed(self.lane, TIMEOUT)
     }
 
     fn claim(&mut self) -> Result<(), OutputError> {
