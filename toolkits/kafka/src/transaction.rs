@@ -64,9 +64,9 @@ impl KafkaTransaction {
         Ok(this)
     }
 
-    /// A broker can go on counting an offset as pending after its transaction has ended, and then
-    /// gives out none. It forgets it at the producer's next marker, which must be an abort: a commit
-    /// might finish announcements whose tuples were never committed.
+    /// No answer means a stuck consumer, or a broker that still counts an offset as pending, and the
+    /// two look alike. A broker forgets such an offset at the producer's next marker, which must be
+    /// an abort: a commit might finish announcements whose tuples were never committed.
     fn committed_after_abort(&mut self) -> Result<Finished, OutputError> {
         tracing::warn!(
             lane = self.lane,
