@@ -4,14 +4,15 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use super::Progress;
 use crate::config::{Place, numbered};
 use crate::delivery::{Delivery, Stage, Stamp};
 use crate::folder::{rename_new, sync_folder};
 
 #[derive(Debug)]
 pub(super) struct Move {
-    pub from: PathBuf,
-    pub to: PathBuf,
+    from: PathBuf,
+    to: PathBuf,
     /// The file as it was read.
     stamp: Stamp,
     /// Where to start looking for a free name. The earlier generations have most likely taken those below.
@@ -37,7 +38,17 @@ impl Move {
 
     /// Does nothing if the file is gone, or is no longer what was read. It can be interrupted
     /// anywhere and done again.
-    pub fn carry_out(&self) -> io::Result<()> {
+    pub fn carry_out(&self, progress: &Progress) {
+        if let Err(error) = self.try_to_move() {
+            let Self { from, to, .. } = self;
+            tracing::error!(
+                "{from:?} was committed but cannot be moved to {to:?}, which will be tried again: {error}"
+            );
+            progress.update(|summary| summary.unmoved += 1);
+        }
+    }
+
+    fn try_to_move(&self) -> io::Result<()> {
         // An announcement may name a folder, or a path that leads out of the input through a link.
         let parent = self.from.parent().expect("a file lies in a folder");
         if !self.is_as_read()? || self.from.is_dir() || parent.canonicalize()? != parent {

@@ -252,23 +252,13 @@ impl Writer<'_> {
         let outcomes = released.into_iter().map(|(ticket, release)| match release {
             Release::Retry(retry) => (ticket, Some(retry)),
             Release::Finished(Some(file)) => {
-                self.move_file(&file);
+                file.carry_out(&self.shared.progress);
                 (ticket, None)
             }
             Release::Finished(None) | Release::Forward(_) => (ticket, None),
         });
         self.events.send(Event::Committed(self.opening, outcomes.collect()));
         Ok(())
-    }
-
-    fn move_file(&self, file: &Move) {
-        if let Err(error) = file.carry_out() {
-            let (from, to) = (&file.from, &file.to);
-            tracing::error!(
-                "{from:?} was committed but cannot be moved to {to:?}, which will be tried again: {error}"
-            );
-            self.shared.progress.update(|summary| summary.unmoved += 1);
-        }
     }
 }
 

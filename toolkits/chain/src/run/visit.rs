@@ -118,7 +118,11 @@ impl Visit<'_> {
             && announcement.scanned
             && before.is_closed_for(&place.name, stamp, parser.is_some())
         {
-            return Ok(Release::Finished(Move::after(before, place)).into());
+            // It is committed already, so its move waits for no commit, which could be in doubt again.
+            Move::after(before, place)
+                .iter()
+                .for_each(|file| file.carry_out(&self.chain.shared.progress));
+            return Ok(Release::Finished(None).into());
         }
         let growing = !(stamp.age() >= place.input.settle
             || [announcement.settled, self.seen].contains(&Some(stamp)));
