@@ -9,7 +9,7 @@ use twoport_encode::Provenance;
 
 use super::Shared;
 use super::intake::{Task, Work};
-use super::lane::{Ending, Lane, Release, Write};
+use super::lane::{Ending, Lane, Release};
 use super::messages::{self, Closing};
 use super::visit::Visit;
 use crate::delivery::Stamp;
@@ -44,14 +44,14 @@ impl Chain {
         let invalid = messages::invalid(output, invalid, 0, Provenance::new(&origin));
         let report =
             Report { counts: Counts { invalid: 1, ..Counts::default() }, ..Report::default() };
-        let mut closing = Closing::new(Metrics::new(
+        let closing = Closing::new(Metrics::new(
             origin.into(),
             report,
             Err(why.clone().into()),
             Duration::ZERO,
         ));
-        let payloads = vec![invalid, closing.payload(output)];
-        let write = Write { payloads, progress: None, metrics: Some(closing.metrics) };
+        let mut write = closing.into_write(output);
+        write.payloads.insert(0, invalid);
         Ending { write, ..Release::Finished(None).into() }
     }
 }

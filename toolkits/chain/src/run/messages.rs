@@ -4,6 +4,7 @@ use serde::Serialize;
 use twoport_core::{Invalid, Metrics, Parsed};
 use twoport_encode::{EncodeError, Lines, Provenance};
 
+use super::lane::Write;
 use crate::{Output, Payload, Port};
 
 /// A metrics tuple, with what only a chain knows.
@@ -28,16 +29,20 @@ impl Closing {
         Self { metrics, replaces: None, sent_before: None, growing: false }
     }
 
-    /// Gives up the parts that have no bound before it would be refused.
-    pub fn payload(&mut self, output: &dyn Output) -> Payload {
-        let mut lines = Lines::of(self);
+    /// The write that closes the file. It gives up the parts that have no bound before it would be refused.
+    pub fn into_write(mut self, output: &dyn Output) -> Write {
+        let mut lines = Lines::of(&self);
         if lines.longest() > output.message_limit(Port::Metrics) {
             self.metrics.detected = None;
             self.metrics.messages = vec!["details were left out: they do not fit a message".into()];
             self.metrics.error.iter_mut().for_each(|error| cut_to(&mut error.message, 200));
-            lines = Lines::of(self);
+            lines = Lines::of(&self);
         }
-        Payload::Json(Port::Metrics, lines)
+        Write {
+            payloads: vec![Payload::Json(Port::Metrics, lines)],
+            progress: None,
+            metrics: Some(self.metrics),
+        }
     }
 }
 

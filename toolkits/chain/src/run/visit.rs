@@ -168,14 +168,13 @@ impl Visit<'_> {
             Some(before) => {
                 // Reported, but what is known of the file that was there stays as it is.
                 let origin = self.origin(before, None, None).into();
-                let mut closing = Closing::new(Metrics::new(
+                let closing = Closing::new(Metrics::new(
                     origin,
                     Report::default(),
                     Err(why.into()),
                     Duration::ZERO,
                 ));
-                let payloads = vec![closing.payload(&*self.chain.shared.output)];
-                let write = Write { payloads, progress: None, metrics: Some(closing.metrics) };
+                let write = closing.into_write(&*self.chain.shared.output);
                 return Ok(Ending { write, ..Release::Finished(None).into() });
             }
             // Most likely it was renamed, and will be found again.
@@ -382,18 +381,18 @@ impl Visit<'_> {
             metrics.status = Status::Duplicate;
         }
 
-        let mut write = Write { progress: Some(delivery.revised(stage)), ..Write::default() };
+        let mut write = Write::default();
         if !is_silent {
             let replaces = delivery.replaces.map(|generation| delivery.file_id_of(generation));
-            let mut closing = Closing {
+            let closing = Closing {
                 metrics,
                 replaces,
                 sent_before: (sent_before > 0).then_some(sent_before),
                 growing,
             };
-            write.payloads.push(closing.payload(&*self.chain.shared.output));
-            write.metrics = Some(closing.metrics);
+            write = closing.into_write(&*self.chain.shared.output);
         }
+        write.progress = Some(delivery.revised(stage));
         // Only a scanner announces a growing file again.
         let release = match growing && !self.announcement.scanned {
             true => self.when_settled(delivery.stamp),
