@@ -177,3 +177,12 @@ fn a_followed_file_may_be_touched_saved_anew_and_deleted() {
     });
     copy.terminate();
 }
+
+#[test]
+fn a_link_to_one_of_the_pipelines_own_files_is_refused() {
+    let mut site = Site::folder();
+    site.config["inputs"][0]["path"] = ".".into();
+    symlink("../pipeline.json", site.path("inbox/a.csv")).unwrap();
+    site.once(1);
+    assert_eq!(site.picked("metrics", "/error/code"), json!(["outside_inputs"]));
+}

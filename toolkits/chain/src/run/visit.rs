@@ -231,7 +231,7 @@ impl Visit<'_> {
     fn open(&self, metadata: &Metadata) -> Result<Arc<HashedFile>, ReadError> {
         let Chain { shared, lane, .. } = self.chain;
         let target = self.place.path.canonicalize()?;
-        if target != self.place.path && shared.pipeline.place_in_inputs(&target).is_none() {
+        if target != self.place.path && shared.pipeline.place_of(&target, false).is_none() {
             return Err(ReadError::file(
                 "outside_inputs",
                 "this is a link to a file outside the pipeline's inputs",
