@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{Counts, Data, Invalid, Parsed, ReadError, Rejected, Source};
 
@@ -22,6 +22,8 @@ pub struct Report {
     pub counts: Counts,
     /// See [`Emit::detected`].
     pub detected: Option<Value>,
+    /// See [`Emit::detail`].
+    pub details: Map<String, Value>,
     /// See [`Emit::message`].
     pub messages: Vec<String>,
     /// See [`Emit::skip_file`].
@@ -114,6 +116,11 @@ impl<'a> Emit<'a> {
     /// record: it is stored with the file's progress and comes back as [`Source::earlier`].
     pub fn detected(&mut self, detected: Value) {
         self.report.detected = Some(detected);
+    }
+
+    /// Sets `details.KEY` in the metrics tuple: a count or a fact that only this format has.
+    pub fn detail(&mut self, key: &str, value: impl Into<Value>) {
+        self.report.details.insert(key.to_owned(), value.into());
     }
 
     /// Adds a line for people to the metrics tuple.

@@ -59,6 +59,12 @@ impl Invalid {
         }
     }
 
+    /// As [`new`](Self::new), in a format that is not text: the hex is always there.
+    pub fn binary(code: &'static str, message: impl Into<String>, raw: &[u8]) -> Self {
+        let raw_hex = Some(hex::encode(&raw[..raw.len().min(Self::RAW_LIMIT)]));
+        Self { raw_hex, ..Self::new(code, message, raw) }
+    }
+
     /// Says on which line the record starts.
     pub fn at_line(self, line: u64) -> Self {
         Self { line: Some(line), ..self }

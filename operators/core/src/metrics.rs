@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{Failure, Origin, ReadError, Report};
 
@@ -54,6 +54,9 @@ pub struct Metrics {
     /// What the reader found out by itself, such as the separator and the types.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detected: Option<Value>,
+    /// Counts and facts that only the file's format has.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub details: Map<String, Value>,
     /// What else a person should know about the file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<String>,
@@ -67,7 +70,7 @@ impl Metrics {
         result: Result<(), ReadError>,
         took: Duration,
     ) -> Self {
-        let Report { counts, detected, messages, skipped } = report;
+        let Report { counts, detected, details, messages, skipped } = report;
         let error = result.err().map(ReadError::into_failure);
         let status = match error {
             Some(_) => Status::Failed,
@@ -75,6 +78,6 @@ impl Metrics {
             None => Status::Done,
         };
         let seconds = took.as_micros() as f64 / 1e6;
-        Self { origin, status, counts, seconds, error, detected, messages }
+        Self { origin, status, counts, seconds, error, detected, details, messages }
     }
 }

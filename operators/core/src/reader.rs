@@ -1,5 +1,6 @@
 //! What the author of a reader writes.
 
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,11 +15,30 @@ use crate::{ConfigError, Emit, ReadError, Source};
 pub trait Reader: Send + Sync + 'static {
     /// Reads `source` to its end. A bad record goes to [`Emit::invalid`]; an error ends the file.
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError>;
+
+    /// Shows a person how `source` is read. By default, what was detected and the columns.
+    fn inspect(&self, source: &Source, out: &mut dyn Write) -> Result<(), ReadError> {
+        crate::inspect::columns(&|source, emit| self.read(source, emit), source, out)
+    }
+
+    /// A hash of whatever shapes the tuples besides the options, such as a grammar in a file. A
+    /// half-sent file is not resumed under another.
+    fn fingerprint(&self) -> Option<u64> {
+        None
+    }
 }
 
 impl<R: Reader + ?Sized> Reader for Arc<R> {
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
         (**self).read(source, emit)
+    }
+
+    fn inspect(&self, source: &Source, out: &mut dyn Write) -> Result<(), ReadError> {
+        (**self).inspect(source, out)
+    }
+
+    fn fingerprint(&self) -> Option<u64> {
+        (**self).fingerprint()
     }
 }
 
@@ -33,4 +53,10 @@ pub trait ReaderType: Reader + Sized {
 
     /// Checks the options. Paths in them are relative to `folder`.
     fn configure(options: Self::Options, folder: &Path) -> Result<Self, ConfigError>;
+
+    /// As [`configure`](Self::configure), for a reader that will only [inspect](Reader::inspect)
+    /// and may need fewer options for that.
+    fn configure_to_inspect(options: Self::Options, folder: &Path) -> Result<Self, ConfigError> {
+        Self::configure(options, folder)
+    }
 }

@@ -14,6 +14,7 @@ struct Entry {
     name: &'static str,
     extensions: &'static [&'static str],
     build: Build,
+    build_to_inspect: Build,
 }
 
 /// Readers by name. A toolkit is a function that adds its readers to one.
@@ -27,9 +28,24 @@ impl Registry {
     pub fn add<R: ReaderType>(&mut self) -> &mut Self {
         let build: Build =
             |options, folder| Ok(Arc::new(R::configure(parse_options(options)?, folder)?));
+        let build_to_inspect: Build = |options, folder| {
+            Ok(Arc::new(R::configure_to_inspect(parse_options(options)?, folder)?))
+        };
         self.entries.retain(|entry| entry.name != R::NAME);
-        self.entries.push(Entry { name: R::NAME, extensions: R::EXTENSIONS, build });
+        self.entries.push(Entry {
+            name: R::NAME,
+            extensions: R::EXTENSIONS,
+            build,
+            build_to_inspect,
+        });
         self
+    }
+
+    /// The same readers, [configured to inspect](ReaderType::configure_to_inspect).
+    pub fn to_inspect(&self) -> Self {
+        let entries =
+            self.entries.iter().map(|entry| Entry { build: entry.build_to_inspect, ..*entry });
+        Self { entries: entries.collect() }
     }
 
     /// The names of the readers, in the order in which they were added.

@@ -6,6 +6,9 @@ use arrow_array::{RecordBatch, UInt64Array};
 
 use crate::{Counts, Invalid, Origin, Status};
 
+/// A key of a schema's metadata. Where it is set, JSON leaves a record's null columns out.
+pub const SPARSE: &str = "twoport.sparse";
+
 /// One item of the data port.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tuple {

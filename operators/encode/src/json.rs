@@ -3,16 +3,22 @@
 use arrow_schema::ArrowError;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use twoport_core::{Invalid, Parsed};
+use twoport_core::{Invalid, Parsed, SPARSE};
 
+use crate::members::Members;
 use crate::provenance::SOURCE;
 use crate::value::{Encoder, Literal, integer};
 use crate::{Lines, Provenance};
 
 /// One object for each of `parsed`'s records, with `_source` if there is a `provenance`.
 pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines, ArrowError> {
-    let mut columns = Vec::new();
-    for (field, array) in parsed.batch.schema_ref().fields().iter().zip(parsed.batch.columns()) {
+    let (schema, mut columns) = (parsed.batch.schema_ref(), Vec::new());
+    let sparse = schema.metadata().contains_key(SPARSE);
+    let sparse =
+        sparse.then(|| Members::new(schema.fields(), parsed.batch.columns())).transpose()?;
+    for (field, array) in
+        schema.fields().iter().zip(parsed.batch.columns()).filter(|_| sparse.is_none())
+    {
         let lead = if columns.is_empty() { '{' } else { ',' };
         columns.push((
             Literal::new(format!("{lead}{}:", Value::from(field.name().as_str()))),
@@ -22,10 +28,9 @@ pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines,
     let source = provenance.map(|provenance| {
         let (before, after) = provenance.fields(parsed.kind.as_deref());
         let (before, after) = (Value::from(before).to_string(), Value::from(after).to_string());
-        let lead = if columns.is_empty() { '{' } else { ',' };
         // Both are objects, and `record` goes where their braces meet.
         (
-            format!("{lead}\"{SOURCE}\":{},\"record\":", &before[..before.len() - 1]),
+            format!("\"{SOURCE}\":{},\"record\":", &before[..before.len() - 1]),
             format!(",{}}}", &after[1..]),
         )
     });
@@ -33,17 +38,25 @@ pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines,
     let mut lines = Lines::default();
     for (row, &record) in parsed.records.values().iter().enumerate() {
         let out = &mut lines.bytes;
-        for (key, encoder) in &columns {
-            key.write(out);
-            encoder.write(row, out)?;
+        match &sparse {
+            Some(members) => members.write_open(row, out)?,
+            None if columns.is_empty() => out.push(b'{'),
+            None => {
+                for (key, encoder) in &columns {
+                    key.write(out);
+                    encoder.write(row, out)?;
+                }
+            }
         }
         match &source {
             Some((before, after)) => {
+                if out.last() != Some(&b'{') {
+                    out.push(b',');
+                }
                 out.extend_from_slice(before.as_bytes());
                 integer(record, out);
                 out.extend_from_slice(after.as_bytes());
             }
-            None if columns.is_empty() => out.extend_from_slice(b"{}"),
             None => out.push(b'}'),
         }
         if row == 7 {

@@ -17,6 +17,7 @@ mod csv;
 mod file;
 mod json;
 mod lines;
+mod members;
 mod provenance;
 mod time;
 mod value;

@@ -6,8 +6,8 @@ use arrow_array::{Array, ArrayRef, BooleanArray, LargeBinaryArray, LargeListArra
 use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, TimeUnit};
-use serde_json::Value;
 
+use crate::members::Members;
 use crate::time::Calendar;
 
 /// Pieces up to this long are appended by one move of a fixed size, which is not a call.
@@ -81,7 +81,7 @@ enum Values {
         zoned: bool,
         calendar: Calendar,
     },
-    Struct(Vec<(Literal, Encoder)>),
+    Struct(Members),
     List(OffsetBuffer<i64>, Box<Encoder>),
 }
 
@@ -127,15 +127,7 @@ impl Encoder {
                 zoned: zone.is_some(),
                 calendar: Calendar::default(),
             },
-            T::Struct(fields) => {
-                let key = |name: &str| Literal::new(format!("{}:", Value::from(name)));
-                let members = fields.iter().zip(array.as_struct().columns());
-                Values::Struct(
-                    members
-                        .map(|(field, array)| Ok((key(field.name()), Self::new(array)?)))
-                        .collect::<Result<_, ArrowError>>()?,
-                )
-            }
+            T::Struct(fields) => Values::Struct(Members::new(fields, array.as_struct().columns())?),
             T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
                 list(strictly(&T::LargeList(item.clone()))?.as_list())?
             }
@@ -155,6 +147,11 @@ impl Encoder {
             }
         };
         Ok(Self { nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0), values })
+    }
+
+    #[inline(always)]
+    pub fn nulls(&self) -> Option<&NullBuffer> {
+        self.nulls.as_ref()
     }
 
     #[inline(always)]
@@ -211,13 +208,9 @@ impl Encoder {
                 }
                 out.push(b'"');
             }
-            // Nested records are mostly sparse, so their null members are left out.
             Values::Struct(members) => {
-                let present = members.iter().filter(|(_, member)| !member.is_null(row));
-                enclose(*b"{}", present, out, |(key, member), out| {
-                    key.write(out);
-                    member.write(row, out)
-                })?;
+                members.write_open(row, out)?;
+                out.push(b'}');
             }
             Values::List(offsets, items) => {
                 enclose(*b"[]", offsets[row]..offsets[row + 1], out, |item, out| {

@@ -89,13 +89,15 @@ impl Parser {
 
         let mut options = Value::from(keys);
         options.sort_all_objects();
-        let fingerprint = XxHash3_64::oneshot(
+        let configured = XxHash3_64::oneshot(
             format!("{}{options}", common.parser_type.to_lowercase()).as_bytes(),
         );
+        let reader = registry
+            .build(&common.parser_type, options, folder)
+            .map_err(|error| suggestion.unwrap_or(error))?;
+        let fingerprint = configured ^ reader.fingerprint().unwrap_or(0);
         Ok(Self {
-            reader: registry
-                .build(&common.parser_type, options, folder)
-                .map_err(|error| suggestion.unwrap_or(error))?,
+            reader,
             name: common.parser_name.unwrap_or(common.parser_type),
             streams: common
                 .filter_stream

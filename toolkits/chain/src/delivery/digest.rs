@@ -90,6 +90,10 @@ fn add_values(array: &ArrayRef, name: u64, rows: &mut [u64]) -> Result<(), Arrow
             }
         }
     }
+    // Most of a large grammar's columns are empty in any one batch.
+    if array.null_count() == array.len() {
+        return Ok(());
+    }
     let all = 0..array.len();
     match (array.data_type(), array.data_type().primitive_width()) {
         (_, Some(width)) => {

@@ -34,6 +34,7 @@ impl Closing {
         let mut lines = Lines::of(&self);
         if lines.longest() > output.message_limit(Port::Metrics) {
             self.metrics.detected = None;
+            self.metrics.details.clear();
             self.metrics.messages = vec!["details were left out: they do not fit a message".into()];
             self.metrics.error.iter_mut().for_each(|error| cut_to(&mut error.message, 200));
             lines = Lines::of(&self);
