@@ -26,6 +26,8 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Read files and print their records
     Read(ReadArgs),
+    /// Show how a file is read: its columns, its BER tags, or the bytes of each field
+    Inspect(InspectArgs),
     /// Send a pipeline's files to a folder or to Kafka, exactly once
     Run(RunArgs),
     /// Print what a pipeline has sent
@@ -35,10 +37,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct ReadArgs {
-    /// The files, in the order in which to read them; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
+pub(crate) struct ParserArgs {
     /// The reader [default: by each file's extension]
     #[arg(long, value_name = "TYPE")]
     pub reader: Option<String>,
@@ -48,6 +47,23 @@ pub(crate) struct ReadArgs {
     /// Set a reader's option, as in `separator=;`, `skip_rows=2` or `column_names=["a","b"]`
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct InspectArgs {
+    /// The file; `-` is standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub parser: ParserArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ReadArgs {
+    /// The files, in the order in which to read them; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub parser: ParserArgs,
     /// Threads to use on each file [default: one a core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,

@@ -12,6 +12,7 @@ mod args;
 mod console;
 mod consume;
 mod exit;
+mod inspect;
 mod read;
 mod run;
 
@@ -29,6 +30,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let console = Console::start(args.verbose);
     let outcome = match args.command {
         Command::Read(args) => block_on(read::read(args, registry, &console)),
+        Command::Inspect(args) => inspect::inspect(&args, registry, &console),
         Command::Run(args) => block_on(run::run(args, registry, &console)),
         Command::Replay(args) => block_on(run::replay(args, registry, &console)),
         Command::Consume(args) => consume::consume(&args, registry),

@@ -23,8 +23,10 @@
 //! conformance::check(Lines, b"first\nsecond\n");
 //! ```
 
+pub mod columns;
 pub mod conformance;
 mod content;
+pub mod digits;
 mod emit;
 mod error;
 mod file_info;

@@ -32,6 +32,8 @@
 //!
 //! For folders, exactly-once delivery and outputs, see [`chain`].
 
+#[cfg(feature = "asn1")]
+pub use twoport_asn1 as asn1;
 pub use twoport_chain as chain;
 pub use twoport_core::*;
 #[cfg(feature = "csv")]
@@ -45,4 +47,6 @@ pub use twoport_kafka as kafka;
 pub fn standard_toolkit(registry: &mut Registry) {
     #[cfg(feature = "csv")]
     registry.add::<csv::CsvReader>();
+    #[cfg(feature = "asn1")]
+    registry.add::<asn1::Asn1Reader>();
 }

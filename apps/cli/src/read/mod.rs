@@ -15,7 +15,7 @@ use futures::{StreamExt, stream};
 use twoport::chain::Parser;
 use twoport::{Data, FileInfo, ReaderOperator, Registry, Tuple};
 
-use self::parsers::Parsers;
+pub(crate) use self::parsers::Parsers;
 use self::printer::{Printer, Style};
 use self::report::Report;
 use crate::args::{ReadArgs, ReadFormat};
@@ -34,7 +34,7 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
     if on_terminal && matches!(format, ReadFormat::Arrow | ReadFormat::Parquet) {
         return Err(before_start("this format is binary; send it to a file with `>`").into());
     }
-    let mut parsers = Parsers::new(&args, registry)?;
+    let mut parsers = Parsers::new(&args.parser, registry)?;
     let files = args
         .files
         .iter()
@@ -98,7 +98,7 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
     report.finish(started.elapsed())
 }
 
-fn file_info(path: &Path) -> FileInfo {
+pub(crate) fn file_info(path: &Path) -> FileInfo {
     FileInfo::new(if path == Path::new("-") {
         PathBuf::from("/dev/stdin")
     } else {

@@ -7,13 +7,13 @@ use serde_json::{Map, Value};
 use twoport::chain::{Parser, read_config};
 use twoport::{ConfigError, Registry};
 
-use crate::args::ReadArgs;
+use crate::args::ParserArgs;
 
 const TYPE: &str = "parser_type";
 
 type Keys = Map<String, Value>;
 
-pub(super) struct Parsers<'a> {
+pub(crate) struct Parsers<'a> {
     registry: &'a Registry,
     config: Option<&'a Path>,
     /// Each parser's keys. One without a type takes it from the file's extension.
@@ -22,7 +22,7 @@ pub(super) struct Parsers<'a> {
 }
 
 impl<'a> Parsers<'a> {
-    pub fn new(args: &'a ReadArgs, registry: &'a Registry) -> Result<Self, ConfigError> {
+    pub fn new(args: &'a ParserArgs, registry: &'a Registry) -> Result<Self, ConfigError> {
         let mut listed = match &args.config {
             Some(path) => {
                 listed(read_config(path)?).map_err(|error| error.within(path.display()))?

@@ -85,7 +85,9 @@ impl<'a> Report<'a> {
         let Rejected { record, invalid, .. } = rejected;
         self.summary.invalid += 1;
         if self.summary.invalid <= MOST_SHOWN {
-            let line = invalid.line.map(|line| format!(":{line}")).unwrap_or_default();
+            let byte = || invalid.offset.map(|offset| format!(", byte {offset}"));
+            let line =
+                invalid.line.map(|line| format!(":{line}")).or_else(byte).unwrap_or_default();
             self.say(format!(
                 "{}{line}: {} [{}]",
                 origin.file.path.display(),

@@ -1,0 +1,161 @@
+//! Decoding in two phases. The first walks a record's elements and notes, for each node of the plan,
+//! where its values lie. The second turns those notes into Arrow, a column at a time. A node that no
+//! record of a batch has costs nothing in the first, and a shared array of nulls in the second.
+
+mod arrays;
+mod fault;
+mod unknown;
+mod walk;
+
+use std::ops::Range;
+
+pub(crate) use self::arrays::{Arrays, UnknownColumn};
+pub(crate) use self::fault::{Fault, Why};
+pub(crate) use self::unknown::{Reason, Unknown, unknown_field};
+use crate::header::Header;
+use crate::plan::{NodeId, Plan};
+
+/// The most bytes that a decoder is given at once. Offsets from here up are in its own bytes.
+const OWN: u32 = 1 << 31;
+
+/// Under an indefinite length, nothing checks the lengths within. One that is damaged can take in the
+/// end of its record and the start of the next, and with luck the rest decodes. It takes in no less
+/// than this, or a field would be there twice.
+const LONG: usize = 24;
+
+/// One value of one node.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Cell {
+    /// Its record's number in the batch or, within a list, its item's.
+    pub row: u32,
+    /// Where its element begins.
+    pub at: u32,
+    /// A simple value's bytes, or a list's items.
+    pub start: u32,
+    pub len: u32,
+}
+
+/// The bytes that cells point to.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    data: &'a [u8],
+    own: &'a [u8],
+}
+
+impl<'a> Input<'a> {
+    pub fn new(data: &'a [u8]) -> Self {
+        Self { data, own: &[] }
+    }
+
+    #[inline(always)]
+    pub fn from(self, start: u32) -> &'a [u8] {
+        self.data.get(start as usize..).unwrap_or_else(|| &self.own[(start - OWN) as usize..])
+    }
+}
+
+/// Every call between two of [`clear`](Self::clear) is given the same data, or more of it.
+pub(crate) struct Decoder<'a> {
+    plan: &'a Plan,
+    /// For each node.
+    cells: Vec<Vec<Cell>>,
+    /// The nodes that have cells.
+    used: Vec<NodeId>,
+    /// Values that are not in the data in one piece: defaults, and strings in segments.
+    own: Vec<u8>,
+    unknown: Vec<Unknown>,
+    /// The contents of simple values that are [`LONG`].
+    long: Vec<Range<usize>>,
+    /// The most items that one list node has.
+    most_items: usize,
+    /// How many simple values are defaults. It is not lowered by [`forget_from`](Self::forget_from).
+    defaults: usize,
+    allows_missing: bool,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(plan: &'a Plan, allows_missing: bool) -> Self {
+        Self {
+            plan,
+            cells: Vec::new(),
+            used: Vec::new(),
+            own: Vec::new(),
+            unknown: Vec::new(),
+            long: Vec::new(),
+            most_items: 0,
+            defaults: 0,
+            allows_missing,
+        }
+    }
+
+    pub fn unknown(&self) -> &[Unknown] {
+        &self.unknown
+    }
+
+    /// The places from `at` on where elements could be hiding, last first: those that are unknown
+    /// and, if `at` is the start of one of indefinite length, long values.
+    #[inline]
+    pub fn opaque_from(&self, data: &[u8], at: usize) -> impl Iterator<Item = Range<usize>> {
+        let unknown = self
+            .unknown
+            .iter()
+            .rev()
+            .map(|Unknown { cell, .. }| cell.at as usize..(cell.start + cell.len) as usize);
+        let is_indefinite = self.long.last().is_some_and(|long| long.start >= at)
+            && Header::parse(&data[at..]).is_ok_and(|header| header.total().is_none());
+        let long = self.long.iter().rev().take_while(move |long| is_indefinite && long.start >= at);
+        unknown.take_while(move |unknown| unknown.start >= at).chain(long.cloned())
+    }
+
+    pub fn has_any(&self, node: NodeId) -> bool {
+        self.cells.get(node).is_some_and(|cells| !cells.is_empty())
+    }
+
+    /// How many simple values have been found in the data.
+    pub fn values(&self) -> usize {
+        let simple = self.used.iter().filter(|&&node| self.plan.members(node).is_none());
+        simple.map(|&node| self.cells[node].len()).sum::<usize>().saturating_sub(self.defaults)
+    }
+
+    /// At most this many values, nulls included, would be in the arrays of `rows` records.
+    #[inline]
+    pub fn weight(&self, rows: usize) -> usize {
+        self.used.len() * rows.max(self.most_items) + self.own.len()
+    }
+
+    /// Forgets every element that begins at or after `at`.
+    pub fn forget_from(&mut self, at: usize) {
+        let is_kept = |cell_at: u32| (cell_at as usize) < at;
+        self.used.retain(|&node| {
+            let cells = &mut self.cells[node];
+            while cells.pop_if(|cell| !is_kept(cell.at)).is_some() {}
+            !cells.is_empty()
+        });
+        while self.unknown.pop_if(|unknown| !is_kept(unknown.cell.at)).is_some() {}
+        while self.long.pop_if(|long| long.start >= at).is_some() {}
+    }
+
+    pub fn clear(&mut self) {
+        self.used.drain(..).for_each(|node| self.cells[node].clear());
+        self.own.clear();
+        self.unknown.clear();
+        self.long.clear();
+        (self.most_items, self.defaults) = (0, 0);
+    }
+
+    /// The second phase, for the values in `data`.
+    pub fn arrays<'d>(&'d self, data: &'d [u8]) -> Arrays<'d> {
+        Arrays::new(self, Input { data, own: &self.own })
+    }
+
+    /// A table of every node is not worth making for a decoder that is never used.
+    #[inline]
+    fn prepare(&mut self) {
+        if self.cells.is_empty() {
+            self.cells.resize_with(self.plan.nodes.len(), Vec::new);
+        }
+    }
+
+    fn cells(&self, node: NodeId) -> &[Cell] {
+        self.cells.get(node).map_or(&[], Vec::as_slice)
+    }
+}
