@@ -26,7 +26,6 @@
 pub mod columns;
 pub mod conformance;
 mod content;
-pub mod digits;
 mod emit;
 mod error;
 mod file_info;
@@ -56,4 +55,4 @@ pub use origin::{ChainId, Origin};
 pub use reader::{Reader, ReaderType};
 pub use registry::Registry;
 pub use source::{Earlier, Source};
-pub use tuple::{Data, Parsed, Rejected, SPARSE, Tuple};
+pub use tuple::{Data, JSON_NAME, KIND, Parsed, Rejected, SPARSE, Tuple};

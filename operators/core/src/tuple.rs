@@ -9,6 +9,12 @@ use crate::{Counts, Invalid, Origin, Status};
 /// A key of a schema's metadata. Where it is set, JSON leaves a record's null columns out.
 pub const SPARSE: &str = "twoport.sparse";
 
+/// The column that names each record's kind, in a [sparse](SPARSE) batch of several kinds.
+pub const KIND: &str = "_kind";
+/// A key of a field's metadata, in a sparse batch: the field's name in JSON, where that differs.
+/// Two kinds may have a field of one name and different types, which takes two columns.
+pub const JSON_NAME: &str = "twoport.name";
+
 /// One item of the data port.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tuple {

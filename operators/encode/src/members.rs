@@ -3,6 +3,7 @@
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{ArrowError, Fields};
 use serde_json::Value;
+use twoport_core::JSON_NAME;
 
 use crate::value::{Encoder, Literal};
 
@@ -18,7 +19,8 @@ impl Members {
         let mut members = Vec::new();
         for (field, array) in fields.iter().zip(columns) {
             if array.null_count() < array.len() {
-                let key = Literal::new(format!(",{}:", Value::from(field.name().as_str())));
+                let name = field.metadata().get(JSON_NAME).unwrap_or(field.name());
+                let key = Literal::new(format!(",{}:", Value::from(name.as_str())));
                 members.push((key, Encoder::new(array)?));
             }
         }

@@ -41,6 +41,8 @@ pub use twoport_csv as csv;
 pub use twoport_encode as encode;
 #[cfg(feature = "kafka")]
 pub use twoport_kafka as kafka;
+#[cfg(feature = "structure")]
+pub use twoport_structure as structure;
 
 /// Adds the built-in readers whose features are on.
 #[cfg_attr(not(feature = "csv"), expect(unused_variables))]
@@ -49,4 +51,6 @@ pub fn standard_toolkit(registry: &mut Registry) {
     registry.add::<csv::CsvReader>();
     #[cfg(feature = "asn1")]
     registry.add::<asn1::Asn1Reader>();
+    #[cfg(feature = "structure")]
+    registry.add::<structure::StructureReader>();
 }

@@ -6,11 +6,11 @@ use arrow_array::builder::{BinaryBuilder, StringBuilder};
 use arrow_array::{ArrayRef, ListArray, StructArray, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
-use twoport_core::columns::Offsets;
+use twoport_core::columns::Cells;
 
 use super::unknown::{entry_field, entry_fields};
 use super::{Decoder, Input, Reason, Unknown};
-use crate::leaf::{Cells, Reading, validity};
+use crate::leaf::Reading;
 use crate::plan::{Node, NodeId, Nulls, Shape};
 
 pub(crate) struct Arrays<'a> {
@@ -48,19 +48,15 @@ impl<'a> Arrays<'a> {
                 array
             }
             (Shape::List(_), DataType::List(field)) => {
-                let mut offsets = Offsets::new(rows);
-                cells.iter().for_each(|cell| {
-                    offsets.set(cell.row as usize, (cell.start + cell.len) as usize)
-                });
-                let offsets = offsets.finish();
+                let offsets = values.list_offsets();
                 let items = self.array(node + 1, offsets[rows] as usize);
-                Arc::new(ListArray::new(field.clone(), offsets, items, validity(cells, &[], rows)))
+                Arc::new(ListArray::new(field.clone(), offsets, items, values.validity()))
             }
             (_, DataType::Struct(fields)) => {
                 let mut arrays: Vec<_> =
                     plan.children(node).iter().map(|&child| self.array(child, rows)).collect();
                 arrays.resize_with(fields.len(), || new_null_array(fields[0].data_type(), rows));
-                Arc::new(StructArray::new(fields.clone(), arrays, validity(cells, &[], rows)))
+                Arc::new(StructArray::new(fields.clone(), arrays, values.validity()))
             }
             _ => Reading::Bytes.convert(&mut values),
         }
@@ -82,7 +78,7 @@ impl<'a> Arrays<'a> {
         let (mut bytes, mut counts, mut example) =
             (BinaryBuilder::with_capacity(entries.len(), 0), vec![0; rows], None);
         for Unknown { node, cell, tag, reason } in entries {
-            let contents = &self.input.from(cell.start)[..cell.len as usize];
+            let contents = self.input.contents(cell.start as usize, cell.len as usize).exact();
             let (path, row) = self.place(top, node, cell.row);
             let reason = match &self.decoder.plan.nodes[node].shape {
                 Shape::Leaf(leaf) if reason == Reason::Value => leaf.reading.misfit(contents),

@@ -9,49 +9,18 @@ mod walk;
 
 use std::ops::Range;
 
+use twoport_core::columns::{Cell, Input};
+
 pub(crate) use self::arrays::{Arrays, UnknownColumn};
 pub(crate) use self::fault::{Fault, Why};
 pub(crate) use self::unknown::{Reason, Unknown, unknown_field};
 use crate::header::Header;
 use crate::plan::{NodeId, Plan};
 
-/// The most bytes that a decoder is given at once. Offsets from here up are in its own bytes.
-const OWN: u32 = 1 << 31;
-
 /// Under an indefinite length, nothing checks the lengths within. One that is damaged can take in the
 /// end of its record and the start of the next, and with luck the rest decodes. It takes in no less
 /// than this, or a field would be there twice.
 const LONG: usize = 24;
-
-/// One value of one node.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Cell {
-    /// Its record's number in the batch or, within a list, its item's.
-    pub row: u32,
-    /// Where its element begins.
-    pub at: u32,
-    /// A simple value's bytes, or a list's items.
-    pub start: u32,
-    pub len: u32,
-}
-
-/// The bytes that cells point to.
-#[derive(Clone, Copy)]
-pub(crate) struct Input<'a> {
-    data: &'a [u8],
-    own: &'a [u8],
-}
-
-impl<'a> Input<'a> {
-    pub fn new(data: &'a [u8]) -> Self {
-        Self { data, own: &[] }
-    }
-
-    #[inline(always)]
-    pub fn from(self, start: u32) -> &'a [u8] {
-        self.data.get(start as usize..).unwrap_or_else(|| &self.own[(start - OWN) as usize..])
-    }
-}
 
 /// Every call between two of [`clear`](Self::clear) is given the same data, or more of it.
 pub(crate) struct Decoder<'a> {

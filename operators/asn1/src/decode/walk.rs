@@ -2,7 +2,7 @@
 
 use asn1_rs::Tag as Universal;
 
-use super::{Cell, Decoder, Fault, LONG, OWN, Reason, Unknown, Why};
+use super::{Cell, Decoder, Fault, Input, LONG, Reason, Unknown, Why};
 use crate::header::{END_OF_CONTENTS, Flaw, Header, MOST_NESTING, end_of};
 use crate::leaf::Leaf;
 use crate::plan::{Members, NodeId, Preset, Shape};
@@ -365,7 +365,7 @@ impl Decoder<'_> {
             Preset::Contents(bytes) => {
                 self.defaults += 1;
                 self.own.extend_from_slice(bytes);
-                (OWN as usize + self.own.len() - bytes.len(), bytes.len())
+                (Input::OWN + self.own.len() - bytes.len(), bytes.len())
             }
             Preset::Members(given) => {
                 self.fill(given, element, row)?;
@@ -409,7 +409,7 @@ impl Decoder<'_> {
                 self.own.truncate(start);
                 return self.keep(node, data, element, row, Reason::Constructed);
             }
-            cell = element.cell(row, OWN as usize + start, self.own.len() - start);
+            cell = element.cell(row, Input::OWN + start, self.own.len() - start);
         }
         self.note(node, cell).map(|()| end)
     }

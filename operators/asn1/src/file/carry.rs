@@ -1,8 +1,8 @@
 //! `carry`: fields of the envelope as columns of the records.
 
-use arrow_array::{Array, ArrayRef};
-use arrow_select::interleave::interleave;
+use arrow_array::ArrayRef;
 use twoport_core::ReadError;
+use twoport_core::columns::Runs;
 
 use super::route::{Inside, Level, Route};
 use super::scout::Scout;
@@ -10,38 +10,9 @@ use crate::decode::Decoder;
 use crate::plan::{NodeId, Nulls};
 use crate::reader::Format;
 
-/// For each carried column, its values in the open batch: each with the first row that has it.
-pub(super) struct Carried(Vec<Vec<(usize, ArrayRef)>>);
-
-impl Carried {
-    pub fn new(format: &Format) -> Self {
-        Self(format.path.carried.iter().map(|&(_, node)| vec![(0, null(format, node))]).collect())
-    }
-
-    pub fn set(&mut self, row: usize, values: Vec<(usize, ArrayRef)>) {
-        for (column, value) in values {
-            self.0[column].pop_if(|(first, _)| *first == row);
-            self.0[column].push((row, value));
-        }
-    }
-
-    /// The columns for a batch of `rows`. The last values hold for the next.
-    pub fn columns(&mut self, rows: usize) -> Result<Vec<ArrayRef>, ReadError> {
-        let column = |runs: &mut Vec<(usize, ArrayRef)>| {
-            let mut picks = Vec::with_capacity(rows);
-            for run in 0..runs.len() {
-                picks.resize(runs.get(run + 1).map_or(rows, |(first, _)| *first), (run, 0));
-            }
-            let column = interleave(
-                &runs.iter().map(|(_, value)| &**value as &dyn Array).collect::<Vec<_>>(),
-                &picks,
-            )?;
-            runs.drain(..runs.len() - 1);
-            runs[0].0 = 0;
-            Ok(column)
-        };
-        self.0.iter_mut().map(column).collect()
-    }
+/// A column for each carried field, null until it is found.
+pub(super) fn columns(format: &Format) -> Vec<Runs> {
+    format.path.carried.iter().map(|&(_, node)| Runs::new(null(format, node))).collect()
 }
 
 fn null(format: &Format, node: NodeId) -> ArrayRef {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch};
+use twoport_core::columns::Runs;
 use twoport_core::framing::Window;
 use twoport_core::{Emit, Invalid, ReadError, Source};
 
-use super::carry::Carried;
+use super::carry;
 use super::recover::may_hide_record;
 use super::tally::Tally;
 use crate::decode::{Decoder, Fault};
@@ -26,7 +27,7 @@ const MOST_INVALID: usize = 256;
 pub(super) struct Records<'a, 'e> {
     pub emit: &'a mut Emit<'e>,
     pub tally: Tally,
-    pub carried: Carried,
+    carried: Vec<Runs>,
     format: &'a Format,
     window: Window<'a>,
     decoder: Decoder<'a>,
@@ -40,7 +41,7 @@ impl<'a, 'e> Records<'a, 'e> {
     pub fn new(format: &'a Format, source: &'a Source, emit: &'a mut Emit<'e>) -> Self {
         let step = (format.plan.nodes.len() * STEP_BYTES_A_NODE).clamp(STEP.start, STEP.end);
         let (window, decoder) = (Window::new(source, step), format.decoder());
-        let (tally, carried) = (Tally::default(), Carried::new(format));
+        let (tally, carried) = (Tally::default(), carry::columns(format));
         Self {
             emit,
             tally,
@@ -117,7 +118,7 @@ impl<'a, 'e> Records<'a, 'e> {
 
     /// Gives the records that follow these values of the carried fields, by their columns.
     pub fn carry(&mut self, values: Vec<(usize, ArrayRef)>) {
-        self.carried.set(self.rows, values);
+        values.into_iter().for_each(|(column, value)| self.carried[column].set(self.rows, value));
     }
 
     /// `span` is the tuple's bytes.
@@ -156,8 +157,10 @@ impl<'a, 'e> Records<'a, 'e> {
             self.decoder.clear();
             return self.invalid.drain(..).try_for_each(|(_, invalid)| self.emit.invalid(invalid));
         }
-        let (mut columns, mut arrays) =
-            (self.carried.columns(rows)?, self.decoder.arrays(self.window.bytes()));
+        let (mut columns, mut arrays) = (
+            self.carried.iter_mut().map(|runs| runs.finish(rows)).collect::<Result<Vec<_>, _>>()?,
+            self.decoder.arrays(self.window.bytes()),
+        );
         columns.extend(
             plan.top_columns(path.record).into_iter().map(|(_, node)| arrays.array(node, rows)),
         );

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, StructArray, UInt8Array};
+use arrow_array::{Array, ArrayRef, StructArray, UInt8Array};
 use arrow_schema::{DataType, Field, Fields};
-use twoport_core::columns;
-use twoport_core::digits::{self, Alphabet, Nibbles};
-
-use super::Cells;
+use twoport_core::columns::Cells;
+use twoport_core::columns::digits::{self, Alphabet, Nibbles};
 
 /// A type of number whose characters are not digits.
 const ALPHANUMERIC: u8 = 5;
@@ -26,7 +24,7 @@ pub(super) fn fields(is_directory_number: bool) -> Fields {
 pub(super) fn convert(cells: &mut Cells, is_directory_number: bool) -> StructArray {
     // A first byte has its top bit clear if a second follows; the second has it set.
     let (mut firsts, mut seconds) = (vec![0; cells.rows()], vec![0; cells.rows()]);
-    let (offsets, values, nulls) = cells.strings_by_row(|row, contents, out| {
+    let digits = cells.strings_by_row(|row, contents, out| {
         let (first, second, number) = match *contents.exact() {
             [first @ 0x80..=0xfe, ref number @ ..] => (first, 0, number),
             [first @ ..0x80, second @ 0x80..=0xff, ref number @ ..]
@@ -37,9 +35,17 @@ pub(super) fn convert(cells: &mut Cells, is_directory_number: bool) -> StructArr
             _ => return None,
         };
         (firsts[row], seconds[row]) = (first, second);
-        (first >> 4 & 7 != ALPHANUMERIC)
-            .then(|| digits::append(number, Nibbles::LowFirst, Alphabet::TELEPHONE, out))?
+        let len = contents.exact().len();
+        (first >> 4 & 7 != ALPHANUMERIC).then(|| {
+            digits::append(
+                contents.part(len - number.len(), len),
+                Nibbles::LowFirst,
+                Alphabet::TELEPHONE,
+                out,
+            )
+        })?
     });
+    let nulls = digits.nulls().cloned();
     let first = |part: fn(u8) -> u8| {
         Arc::new(UInt8Array::new(firsts.iter().copied().map(part).collect(), nulls.clone()))
             as ArrayRef
@@ -52,6 +58,6 @@ pub(super) fn convert(cells: &mut Cells, is_directory_number: bool) -> StructArr
     if is_directory_number {
         arrays.extend([second(|byte| byte >> 5 & 3), second(|byte| byte & 3)]);
     }
-    arrays.push(Arc::new(columns::text(offsets, values, nulls.clone())));
+    arrays.push(Arc::new(digits));
     StructArray::new(fields(is_directory_number), arrays, nulls)
 }

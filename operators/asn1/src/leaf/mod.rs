@@ -1,7 +1,6 @@
 //! The values of simple types, converted a column at a time.
 
 mod address;
-mod column;
 mod number;
 mod telecom;
 mod text;
@@ -9,16 +8,13 @@ mod time;
 
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_array::types::{Date32Type, Decimal128Type, Float64Type, Int64Type, UInt64Type};
-use arrow_array::{ArrayRef, BinaryArray};
 use arrow_schema::DataType;
 use asn1_rs::Tag as Universal;
-use twoport_core::columns;
+use twoport_core::columns::{Cell, Cells, Contents, Input};
 
-use self::column::Contents;
-pub(crate) use self::column::{Cells, validity};
 pub(crate) use self::text::Text;
-use crate::decode::{Cell, Input};
 use crate::{Conversion, tag};
 
 const BIG_INTEGER: DataType = DataType::Decimal128(38, 0);
@@ -126,14 +122,15 @@ impl Reading {
     /// A value that does not fit is null, and is noted in `cells`.
     pub fn convert(&self, cells: &mut Cells) -> ArrayRef {
         match self {
-            Self::Bytes => {
-                let (offsets, values, nulls) = cells.strings(Contents::append_to);
-                Arc::new(BinaryArray::new(offsets, values, nulls))
+            Self::Bytes => Arc::new(cells.bytes(|_| true)),
+            Self::Boolean => {
+                Arc::new(cells.booleans(|bytes| {
+                    <[u8; 1]>::try_from(bytes.exact()).ok().map(|[byte]| byte != 0)
+                }))
             }
-            Self::Boolean => Arc::new(
-                cells.booleans(|bytes| <[u8; 1]>::try_from(bytes).ok().map(|[byte]| byte != 0)),
-            ),
-            Self::Null => Arc::new(cells.booleans(|bytes| bytes.is_empty().then_some(true))),
+            Self::Null => {
+                Arc::new(cells.booleans(|bytes| bytes.exact().is_empty().then_some(true)))
+            }
             Self::Integer => Arc::new(cells.numbers::<Int64Type>(number::integer)),
             Self::Unsigned => {
                 Arc::new(cells.numbers::<UInt64Type>(|bytes| number::unsigned(bytes.exact())))
@@ -150,9 +147,7 @@ impl Reading {
             }
             Self::Date => Arc::new(cells.numbers::<Date32Type>(|bytes| time::date(bytes.exact()))),
             Self::Enumerated(names) => {
-                let (offsets, values, nulls) =
-                    cells.strings(|bytes, out| number::enumerated(names, bytes, out));
-                Arc::new(columns::text(offsets, values, nulls))
+                Arc::new(cells.strings(|bytes, out| number::enumerated(names, bytes, out)))
             }
             Self::Text(text) => Arc::new(text.convert(cells)),
             Self::Address => Arc::new(address::convert(cells, false)),

@@ -2,14 +2,12 @@
 
 use std::io::Write;
 
-use super::Contents;
+use twoport_core::columns::Contents;
 
 #[inline(always)]
 pub(super) fn integer(contents: Contents) -> Option<i64> {
-    match contents.padded.first_chunk() {
-        Some(&wide) if (1..=8).contains(&contents.len) => {
-            Some(i64::from_be_bytes(wide) >> (64 - 8 * contents.len))
-        }
+    match contents.word() {
+        Some((word, len)) => Some(i64::from_be_bytes(word) >> (64 - 8 * len)),
         _ => big_integer(contents.exact())?.try_into().ok(),
     }
 }

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::net::Ipv6Addr;
 
-use twoport_core::digits::{self, Alphabet, Nibbles};
+use twoport_core::columns::Contents;
+use twoport_core::columns::digits::{self, Alphabet, Nibbles};
 
 use super::text::dotted;
 
@@ -11,7 +12,7 @@ use super::text::dotted;
 pub(super) const TAP_BCD: &Alphabet = &Alphabet::new(b"0123456789abcde");
 
 #[inline(always)]
-pub(super) fn identity(bytes: &[u8], order: Nibbles, out: &mut Vec<u8>) -> Option<()> {
+pub(super) fn identity(bytes: Contents, order: Nibbles, out: &mut Vec<u8>) -> Option<()> {
     let start = out.len();
     digits::append(bytes, order, Alphabet::DECIMAL, out)?;
     (1..=16).contains(&(out.len() - start)).then_some(())
@@ -60,7 +61,7 @@ pub(super) fn plmn(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
     let &[first, second, third] = bytes else { return None };
     let (start, in_order) =
         (out.len(), [first, third << 4 | second & 0xf, second & 0xf0 | third >> 4]);
-    digits::append(&in_order, Nibbles::LowFirst, Alphabet::DECIMAL, out)?;
+    digits::append(in_order[..].into(), Nibbles::LowFirst, Alphabet::DECIMAL, out)?;
     (out.len() - start >= 5).then_some(())
 }
 

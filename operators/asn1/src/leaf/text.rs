@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use arrow_array::StringArray;
-use twoport_core::columns;
-use twoport_core::digits::{self, Alphabet, Nibbles};
+use twoport_core::columns::digits::{self, Alphabet, Nibbles};
+use twoport_core::columns::{Cells, Contents};
 
-use super::{Cells, Contents, telecom, time};
+use super::{telecom, time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Text {
@@ -35,25 +35,26 @@ pub(crate) enum Text {
 
 impl Text {
     pub(super) fn convert(self, cells: &mut Cells) -> StringArray {
-        let (offsets, values, nulls) = match self {
-            Self::Ascii => cells
-                .strings(|text, out| is_printable(text.exact()).then(|| text.append_to(out))?),
+        match self {
+            Self::Ascii => {
+                cells.strings(|text, out| is_printable(text.exact()).then(|| text.append_to(out)))
+            }
             Self::Utf8 => cells.strings(utf8),
             Self::Tbcd => cells.strings(|bytes, out| {
-                digits::append(bytes.exact(), Nibbles::LowFirst, Alphabet::TELEPHONE, out)
+                digits::append(bytes, Nibbles::LowFirst, Alphabet::TELEPHONE, out)
             }),
             Self::Bcd => cells.strings(|bytes, out| {
-                digits::append(bytes.exact(), Nibbles::HighFirst, telecom::TAP_BCD, out)
+                digits::append(bytes, Nibbles::HighFirst, telecom::TAP_BCD, out)
             }),
             Self::TbcdIdentity => {
-                cells.strings(|bytes, out| telecom::identity(bytes.exact(), Nibbles::LowFirst, out))
+                cells.strings(|bytes, out| telecom::identity(bytes, Nibbles::LowFirst, out))
             }
-            Self::BcdIdentity => cells
-                .strings(|bytes, out| telecom::identity(bytes.exact(), Nibbles::HighFirst, out)),
+            Self::BcdIdentity => {
+                cells.strings(|bytes, out| telecom::identity(bytes, Nibbles::HighFirst, out))
+            }
             Self::TimeStamp => cells.strings(|bytes, out| telecom::time_stamp(bytes.exact(), out)),
             _ => cells.strings(|bytes, out| self.write_rare(bytes.exact(), out)),
-        };
-        columns::text(offsets, values, nulls)
+        }
     }
 
     fn write_rare(self, bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
@@ -115,8 +116,7 @@ fn is_printable(bytes: &[u8]) -> bool {
 
 #[inline(always)]
 fn utf8(text: Contents, out: &mut Vec<u8>) -> Option<()> {
-    (text.exact().is_ascii() || str::from_utf8(text.exact()).is_ok())
-        .then(|| text.append_to(out))?
+    (text.exact().is_ascii() || str::from_utf8(text.exact()).is_ok()).then(|| text.append_to(out))
 }
 
 /// The first byte says how many bits of the last are unused.

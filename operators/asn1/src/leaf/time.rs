@@ -4,7 +4,7 @@
 use std::io::Write;
 
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
-use twoport_core::digits::year_of_two_digits;
+use twoport_core::columns::digits::year_of_two_digits;
 use winnow::combinator::{alt, opt, preceded};
 use winnow::error::EmptyError;
 use winnow::token::{one_of, take_while};

@@ -8,7 +8,7 @@ use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 const AHEAD: usize = 8;
 
 /// The offsets of a column, given only for the rows that have a value.
-pub struct Offsets {
+pub(super) struct Offsets {
     /// The first `written` rise from 0, and those from `next` on are `end`.
     offsets: Vec<i32>,
     written: usize,
@@ -50,7 +50,11 @@ impl Offsets {
 
 /// As [`StringArray::new`], with the same panics.
 #[expect(unsafe_code)]
-pub fn text(offsets: OffsetBuffer<i32>, values: Buffer, nulls: Option<NullBuffer>) -> StringArray {
+pub(super) fn text(
+    offsets: OffsetBuffer<i32>,
+    values: Buffer,
+    nulls: Option<NullBuffer>,
+) -> StringArray {
     let fits = offsets[offsets.len() - 1] as usize <= values.len()
         && nulls.as_ref().is_none_or(|nulls| nulls.len() == offsets.len() - 1);
     if !(fits && values.is_ascii()) {

@@ -1,5 +1,7 @@
 //! Digits that are packed two to a byte, as switches and mainframes write them.
 
+use super::Contents;
+
 /// Which half of a byte holds the earlier digit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Nibbles {
@@ -18,9 +20,9 @@ impl Alphabet {
     /// Those of 3GPP TS 29.002, which has `*`, `#` and three letters as well.
     pub const TELEPHONE: &Self = &Self::new(b"0123456789*#abc");
 
-    /// Of the ASCII `characters` for 0, 1 and so on. 15 is always the filler.
+    /// Of the ASCII `characters` for 0, 1 and so on, which begin with the ten digits. 15 is always the filler.
     pub const fn new(characters: &[u8]) -> Self {
-        assert!(characters.len() < 16 && characters.is_ascii());
+        assert!(characters[9] == b'9' && characters.is_ascii() && characters.len() < 16);
         let (mut pairs, mut byte) = ([[0; 2]; 256], 0);
         while byte < 256 {
             if byte >> 4 < characters.len() {
@@ -38,7 +40,42 @@ impl Alphabet {
 /// Appends the digits in `bytes`, without the fillers at their end. `None` if one is not in the
 /// `alphabet`, or a filler stands before a digit; `out` may then have grown.
 #[inline(always)]
-pub fn append(bytes: &[u8], order: Nibbles, alphabet: &Alphabet, out: &mut Vec<u8>) -> Option<()> {
+pub fn append(
+    packed: Contents,
+    order: Nibbles,
+    alphabet: &Alphabet,
+    out: &mut Vec<u8>,
+) -> Option<()> {
+    const LOW_HALVES: u64 = 0x0f0f_0f0f_0f0f_0f0f;
+    // Up to 16 decimal digits, which nearly all values are, are taken at once.
+    if let Some((word, len)) = packed.word() {
+        let word = u64::from_le_bytes(word);
+        let word = if order == Nibbles::LowFirst {
+            word
+        } else {
+            (word & LOW_HALVES) << 4 | word >> 4 & LOW_HALVES
+        };
+        let filled = word | u64::MAX << 1 << (8 * len - 1);
+        let count = 16 - filled.leading_ones() as usize / 4;
+        let above_nine = filled >> 3 & (filled >> 2 | filled >> 1) & 0x1111_1111_1111_1111;
+        if above_nine.trailing_zeros() as usize >= 4 * count {
+            let spread = |half: u32| {
+                let pairs = (u64::from(half) | u64::from(half) << 16) & 0x0000_ffff_0000_ffff;
+                let bytes = (pairs | pairs << 8) & 0x00ff_00ff_00ff_00ff;
+                ((bytes | bytes << 4) & LOW_HALVES | 0x3030_3030_3030_3030).to_le_bytes()
+            };
+            let end = out.len() + count;
+            out.extend_from_slice(
+                [spread(filled as u32), spread((filled >> 32) as u32)].as_flattened(),
+            );
+            out.truncate(end);
+            return Some(());
+        }
+    }
+    append_each(packed.exact(), order, alphabet, out)
+}
+
+fn append_each(bytes: &[u8], order: Nibbles, alphabet: &Alphabet, out: &mut Vec<u8>) -> Option<()> {
     let high_first = |byte: u8| if order == Nibbles::LowFirst { byte.rotate_left(4) } else { byte };
     let Some(last) = bytes.iter().rposition(|&byte| byte != 0xff) else { return Some(()) };
     let start = out.len();
