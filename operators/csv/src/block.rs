@@ -49,12 +49,23 @@ impl Row {
         &text[self.start as usize..=self.end(ends) as usize]
     }
 
+    /// Field `column` without its quotes.
+    #[inline(always)]
+    pub fn cell<'a>(
+        self,
+        punctuation: Punctuation,
+        text: &'a [u8],
+        ends: &[u32],
+        column: usize,
+    ) -> &'a [u8] {
+        &text[unquoted(self.field(punctuation, ends, column), punctuation.quote, text).range()]
+    }
+
     /// Whether every field is empty or white space.
     #[inline(always)]
     pub fn is_blank(self, punctuation: Punctuation, text: &[u8], ends: &[u32]) -> bool {
         (0..self.fields as usize).all(|column| {
-            let cell = unquoted(self.field(punctuation, ends, column), punctuation.quote, text);
-            text[cell.range()].iter().all(u8::is_ascii_whitespace)
+            self.cell(punctuation, text, ends, column).iter().all(u8::is_ascii_whitespace)
         })
     }
 }
@@ -66,7 +77,7 @@ fn unquoted(field: Span, quote: Option<u8>, text: &[u8]) -> Span {
     Span::new(field.start + quoted, field.end - quoted)
 }
 
-/// A malformed record.
+/// A record that is malformed, or is left out.
 #[derive(Debug)]
 pub(crate) struct Bad {
     /// Without its line break.
@@ -171,10 +182,11 @@ impl Block {
         let Self { text, index, rows, bad, .. } = self;
         // A line that is not text has no meaningful count of fields or quotes.
         let is_text = |bytes: &Range<usize>| as_text(&text[bytes.clone()]).is_some();
-        for each in bad
-            .iter_mut()
-            .filter(|each| !matches!(each.fault, Fault::TooLarge { .. }) && !is_text(&each.bytes))
-        {
+        for each in bad.iter_mut().filter(|each| {
+            !(matches!(each.fault, Fault::TooLarge { .. })
+                || each.fault.is_wanted()
+                || is_text(&each.bytes))
+        }) {
             each.fault = Fault::NotText;
         }
         let rejected = rows.extract_if(.., |row| !is_text(&row.bytes(&index.ends)));

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use twoport_core::{Emit, Invalid, ReadError, Source};
 use twoport_table::{Survey, Table};
 
@@ -10,6 +11,7 @@ use crate::block::{Bad, Block};
 use crate::encoding::Text;
 use crate::fault::Fault;
 use crate::head::Head;
+use crate::kinds::Kinds;
 use crate::parallel::each_block;
 use crate::splitter::{Shape, Splitter};
 use crate::{lines, notices};
@@ -28,6 +30,7 @@ pub(crate) struct Body<'a> {
     pub source: Source,
     pub head: &'a Head,
     pub shape: Shape,
+    pub kinds: Option<&'a Kinds>,
 }
 
 /// One block, ready to be emitted.
@@ -36,6 +39,8 @@ struct Converted {
     /// Each with the number of the batch's rows before it, and its offset in the decoded text.
     invalid: Vec<(usize, Invalid)>,
     blank: u64,
+    /// The kind of each row that is not emitted.
+    not_emitted: Vec<usize>,
     unfinished: bool,
     /// The line of a record that may be several rows.
     suspect: Option<u64>,
@@ -49,6 +54,7 @@ impl Body<'_> {
         let size =
             size.min(MOST_CELLS / columns * (fewest + 1)).min(MOST_ROWS * self.head.row_bytes);
         Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.head.data, size)
+            .with_kinds(self.kinds)
     }
 
     pub fn survey(&self, mut survey: Survey) -> Result<Survey, ReadError> {
@@ -57,8 +63,12 @@ impl Body<'_> {
             let look = move |block: &mut Block| {
                 // A record that is held back must not decide a type: it may be cut anywhere.
                 if !(block.unfinished && self.source.growing) {
-                    block
-                        .with_cells(&self.source, &self.head.dialect, |cells| own.look_at(cells))?;
+                    block.with_cells(&self.source, &self.head.dialect, |cells| {
+                        match self.kinds {
+                            Some(kinds) => own.look_at(&kinds.union(cells)),
+                            None => own.look_at(cells),
+                        }
+                    })?;
                 }
                 Ok(own.clone())
             };
@@ -75,11 +85,13 @@ impl Body<'_> {
     }
 
     pub fn emit(&self, table: &Table, text: &mut Text, emit: &mut Emit) -> Result<(), ReadError> {
+        let schema = self.kinds.map_or(table.schema().clone(), |_| Kinds::schema(table.schema()));
+        let mut not_emitted = vec![0; self.kinds.map_or(0, Kinds::len)];
         if self.head.data.offset == self.source.len() {
-            return emit.batch(RecordBatch::new_empty(table.schema().clone()));
+            return emit.batch(RecordBatch::new_empty(schema));
         }
         let (encoding, mut has_warned) = (text.encoding_name(), false);
-        let convert = |block: &mut Block| self.convert(block, table, encoding);
+        let convert = |block: &mut Block| self.convert(block, table, &schema, encoding);
         each_block(self.splitter(), self.source.threads.get(), convert, |mut converted| {
             for (_, invalid) in &mut converted.invalid {
                 invalid.offset =
@@ -92,6 +104,10 @@ impl Body<'_> {
                 emit.message(notices::rows_within_quotes(line));
                 has_warned = true;
             }
+            if let Some(kinds) = self.kinds {
+                converted.not_emitted.iter().for_each(|&kind| not_emitted[kind] += 1);
+                emit.detail("notEmitted", kinds.not_emitted(&not_emitted));
+            }
             emit.blank(converted.blank);
             emit.mixed(converted.batch, converted.invalid)?;
             Ok(ControlFlow::Continue(()))
@@ -102,11 +118,25 @@ impl Body<'_> {
         &self,
         block: &mut Block,
         table: &Table,
+        schema: &SchemaRef,
         encoding: &str,
     ) -> Result<Converted, ReadError> {
         let suspect = self.suspect(block);
         let converted =
-            block.with_cells(&self.source, &self.head.dialect, |cells| table.convert(cells))?;
+            block.with_cells(&self.source, &self.head.dialect, |cells| match self.kinds {
+                Some(kinds) => {
+                    let union = kinds.union(cells);
+                    union.label(table.convert(&union), schema)
+                }
+                None => table.convert(cells),
+            })?;
+        let left_out = block.bad.extract_if(.., |bad| bad.fault.is_wanted());
+        let not_emitted = left_out
+            .filter_map(|bad| match bad.fault {
+                Fault::NotEmitted(kind) => Some(kind),
+                _ => None,
+            })
+            .collect();
         let mut invalid = Vec::new();
         if !(block.bad.is_empty() && converted.misfits.is_empty()) {
             block.restore(&self.source)?;
@@ -136,6 +166,7 @@ impl Body<'_> {
             batch: converted.batch,
             invalid,
             blank: block.blank,
+            not_emitted,
             unfinished: block.unfinished,
             suspect,
         })
@@ -155,7 +186,7 @@ impl Body<'_> {
                 || record.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
             lines::count(record) > 1 && lines().all(is_whole_row)
         };
-        if !index.quoted || self.shape.columns == 1 {
+        if !index.quoted || self.shape.columns == 1 || self.kinds.is_some() {
             return None;
         }
         // Only those that are well over twice as long as the others are worth a look.

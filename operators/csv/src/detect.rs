@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use crate::kinds::Kinds;
 use crate::preview::Line;
 
 /// In the order in which they win a tie.
@@ -96,6 +97,20 @@ pub(crate) fn score(rows: &[Line], titles: usize, body: usize, columns: usize) -
         && 2 * body.iter().filter(is_split).count() >= body.len();
     let titles = Reverse(if is_plausible { titles } else { 0 });
     (columns > 1).then_some(Score { is_plausible, titles, fitting_rows, is_clean })
+}
+
+/// How many of `rows` are of a known kind and have its fields.
+pub(crate) fn score_kinds(rows: &[Line], kinds: &Kinds) -> Score {
+    let known = || {
+        rows.iter()
+            .filter_map(|row| Some((row, kinds.find(row.cells.get(kinds.column)?.as_bytes())?.1)))
+    };
+    let fitting_rows = known()
+        .map(|(row, kind)| {
+            1 + usize::from(kind.shape.is_some_and(|shape| shape.columns == row.cells.len()))
+        })
+        .sum();
+    Score { is_plausible: true, titles: Reverse(0), fitting_rows, is_clean: true }
 }
 
 /// `Bore, mm` and `12,5` do not; `Serial;Bore` does.

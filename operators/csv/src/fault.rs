@@ -1,27 +1,50 @@
-//! The ways in which a row can be bad.
+//! The ways in which a row can be bad, or no record at all.
 
 use twoport_core::Invalid;
 use twoport_table::Misfit;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Fault {
-    FieldCount { found: usize, expected: usize },
+    FieldCount {
+        found: usize,
+        expected: usize,
+        kind: Option<String>,
+    },
+    UnknownKind {
+        column: usize,
+    },
+    /// A row of the kind with this number.
+    NotEmitted(usize),
     UnclosedQuote,
     StrayQuote,
     DanglingEscape,
-    TooLarge { length: u64, limit: usize },
+    TooLarge {
+        length: u64,
+        limit: usize,
+    },
     NotText,
     Type(Misfit),
 }
 
 impl Fault {
+    /// Whether the row is left out as the options ask, and so is no invalid record.
+    pub fn is_wanted(&self) -> bool {
+        matches!(self, Self::NotEmitted(_))
+    }
+
     /// `encoding` is the name of the file's.
     pub fn invalid(self, raw: &[u8], encoding: &str) -> Invalid {
         let invalid = |code, message: &str| Invalid::new(code, message, raw);
         match self {
-            Self::FieldCount { found, expected } => {
+            Self::NotEmitted(_) => unreachable!("such a row is not invalid"),
+            Self::UnknownKind { column } => invalid(
+                "unknown_kind",
+                &format!("field {column} holds no value that `kinds` lists"),
+            ),
+            Self::FieldCount { found, expected, kind } => {
+                let owner = kind.map_or("the header".into(), |kind| format!("the kind `{kind}`"));
                 let fields = if found == 1 { "field" } else { "fields" };
-                invalid("field_count", &format!("{found} {fields}, the header has {expected}"))
+                invalid("field_count", &format!("{found} {fields}, {owner} has {expected}"))
             }
             Self::UnclosedQuote => {
                 invalid("unclosed_quote", "a quote opens on this line and does not close")

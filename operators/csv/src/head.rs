@@ -8,6 +8,7 @@ use crate::CsvOptions;
 use crate::detect::{self, SEPARATORS};
 use crate::dialect::Dialect;
 use crate::encoding::Text;
+use crate::kinds::Kinds;
 use crate::lines::{self, Position};
 use crate::preview::{Line, Preview};
 
@@ -54,22 +55,25 @@ impl Head {
         text: &Text,
         options: &CsvOptions,
         dialect: &Dialect,
+        kinds: Option<&Kinds>,
         earlier: Option<&Detected>,
     ) -> Result<Option<Self>, ReadError> {
-        if let Some(earlier) = earlier.filter(|earlier| earlier.types.len() > 1)
-            && let Ok(Some(head)) = Self::read(text, options, dialect, Some(earlier))
+        // Which kinds the rows are of says enough about the separator.
+        if let Some(earlier) = earlier.filter(|earlier| earlier.types.len() > 1 && kinds.is_none())
+            && let Ok(Some(head)) = Self::read(text, options, dialect, kinds, Some(earlier))
             && head.names.len() == earlier.types.len()
             && head.titles == earlier.titles
         {
             return Ok(Some(head));
         }
-        Self::read(text, options, dialect, None)
+        Self::read(text, options, dialect, kinds, None)
     }
 
     fn read(
         text: &Text,
         options: &CsvOptions,
         dialect: &Dialect,
+        kinds: Option<&Kinds>,
         earlier: Option<&Detected>,
     ) -> Result<Option<Self>, ReadError> {
         let source = &text.source;
@@ -96,7 +100,10 @@ impl Head {
             separators.into_iter().filter_map(|separator| dialect.with_separator(separator).ok())
         {
             let reading = Reading::new(source, from, dialect, options, earlier)?;
-            if best.as_ref().is_none_or(|best| reading.score(options) > best.score(options)) {
+            if best
+                .as_ref()
+                .is_none_or(|best| reading.score(options, kinds) > best.score(options, kinds))
+            {
                 best = Some(reading);
             }
         }
@@ -218,7 +225,10 @@ impl Reading {
         Ok(Self { dialect, rows, titles })
     }
 
-    fn score(&self, options: &CsvOptions) -> Option<detect::Score> {
+    fn score(&self, options: &CsvOptions, kinds: Option<&Kinds>) -> Option<detect::Score> {
+        if let Some(kinds) = kinds {
+            return Some(detect::score_kinds(&self.rows, kinds));
+        }
         match &options.column_names {
             Some(names) => detect::score(&self.rows, 0, 0, names.len()),
             None => {

@@ -25,6 +25,7 @@ mod fault;
 mod head;
 mod index;
 mod kernel;
+mod kinds;
 mod lines;
 mod notices;
 mod options;
@@ -34,6 +35,6 @@ mod reader;
 mod splitter;
 mod unescape;
 
-pub use options::{CsvOptions, ShortRows};
+pub use options::{CsvOptions, KindOptions, ShortRows};
 pub use reader::CsvReader;
-pub use twoport_table::{DataType, DeclaredType};
+pub use twoport_table::{DataType, DeclaredType, Texts};

@@ -1,7 +1,7 @@
 //! The keys of a `csv` parser.
 
 use serde::Deserialize;
-use twoport_table::DeclaredType;
+use twoport_table::{DeclaredType, Texts};
 
 /// How to read delimited text. Every option may be left out.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -33,6 +33,10 @@ pub struct CsvOptions {
     /// The most bytes that one record may have, up to 256 MiB. It also bounds the search for the
     /// end of a quote.
     pub max_record_size: usize,
+    /// In a file that mixes kinds of record, the field that tells them apart, from 0.
+    pub kind_column: Option<usize>,
+    /// Those kinds. Such a file has no header.
+    pub kinds: Vec<KindOptions>,
 }
 
 impl Default for CsvOptions {
@@ -50,6 +54,8 @@ impl Default for CsvOptions {
             short_rows: ShortRows::Invalid,
             skip_empty_files: false,
             max_record_size: 8 << 20,
+            kind_column: None,
+            kinds: Vec::new(),
         }
     }
 }
@@ -62,4 +68,27 @@ pub enum ShortRows {
     Invalid,
     /// Its missing fields are null.
     Pad,
+}
+
+/// One item of `kinds`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KindOptions {
+    /// What `_kind` says.
+    pub name: String,
+    /// The values of `kind_column` that mean this kind. By default, its name.
+    pub when: Option<Texts>,
+    /// One name for each field, the telling one included.
+    #[serde(default)]
+    pub column_names: Vec<String>,
+    /// Types to enforce. They hold for the other kinds' columns of the same names too.
+    #[serde(default)]
+    pub column_data_types: Vec<DeclaredType>,
+    /// Whether its rows are records. If not, they are only counted.
+    #[serde(default = "yes")]
+    pub emit: bool,
+}
+
+fn yes() -> bool {
+    true
 }

@@ -10,6 +10,7 @@ use crate::body::Body;
 use crate::dialect::Dialect;
 use crate::encoding::{self, Text};
 use crate::head::{Detected, Head};
+use crate::kinds::Kinds;
 use crate::splitter::Shape;
 use crate::{CsvOptions, ShortRows, notices};
 
@@ -18,12 +19,18 @@ pub struct CsvReader {
     options: CsvOptions,
     dialect: Dialect,
     encoding: &'static Encoding,
+    kinds: Option<Kinds>,
 }
 
 impl CsvReader {
     /// Checks `options`.
-    pub fn new(options: CsvOptions) -> Result<Self, ConfigError> {
+    pub fn new(mut options: CsvOptions) -> Result<Self, ConfigError> {
         let dialect = Dialect::new(&options)?;
+        let kinds = Kinds::new(&options, &dialect)?;
+        if let Some(kinds) = &kinds {
+            options.column_names = Some(kinds.names.clone());
+            options.column_data_types.clone_from(&kinds.declared);
+        }
         DeclaredType::check(&options.column_data_types)
             .map_err(|error| error.within("column_data_types"))?;
         let named = options.file_encoding.as_deref().map(encoding::by_name).transpose();
@@ -38,7 +45,7 @@ impl CsvReader {
                 .and_then(|names| Survey::new(names, &options.column_data_types, false));
             survey.map_err(|failure| ConfigError::new(failure.message).within("column_names"))?;
         }
-        Ok(Self { options, dialect, encoding })
+        Ok(Self { options, dialect, encoding, kinds })
     }
 }
 
@@ -66,6 +73,7 @@ impl Reader for CsvReader {
             &text,
             options,
             &self.dialect,
+            self.kinds.as_ref(),
             earlier.as_ref().map(|(detected, _)| detected),
         )?
         else {
@@ -95,8 +103,10 @@ impl Reader for CsvReader {
         let pads = options.short_rows == ShortRows::Pad;
         let (fewest, is_terminated) =
             if pads { (1, false) } else { (named, head.first_row_is_full) };
+        let kinds = self.kinds.as_ref();
+        let fewest = kinds.map_or(fewest, Kinds::fewest);
         let shape = Shape { columns: head.names.len(), fewest, is_terminated };
-        let body = Body { source: text.source.clone(), head: &head, shape };
+        let body = Body { source: text.source.clone(), head: &head, shape, kinds };
         let mut survey = body.survey(survey)?;
         // Semicolons are what spreadsheets write where the comma is the decimal mark.
         let doubted = survey.doubt_points(head.dialect.separator == ";");

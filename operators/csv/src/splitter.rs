@@ -11,6 +11,7 @@ use crate::block::{Bad, Block, Row};
 use crate::dialect::Dialect;
 use crate::fault::Fault;
 use crate::index::Index;
+use crate::kinds::Kinds;
 use crate::lines::{self, Position};
 
 /// How many fields a row must have.
@@ -28,6 +29,8 @@ pub(crate) struct Splitter<'a> {
     dialect: &'a Dialect,
     /// Without one, every well-formed record is a row, blank ones too.
     shape: Option<Shape>,
+    /// Where there are kinds, each has a shape of its own.
+    kinds: Option<&'a Kinds>,
     block_size: usize,
     next: Position,
     /// Up to this offset, a quote that is open at the end of a line is known not to close. This
@@ -52,7 +55,20 @@ impl<'a> Splitter<'a> {
         from: Position,
         block_size: usize,
     ) -> Self {
-        Self { source, dialect, shape, block_size, next: from, doomed: 0, unfinished: false }
+        Self {
+            source,
+            dialect,
+            shape,
+            kinds: None,
+            block_size,
+            next: from,
+            doomed: 0,
+            unfinished: false,
+        }
+    }
+
+    pub fn with_kinds(self, kinds: Option<&'a Kinds>) -> Self {
+        Self { kinds, ..self }
     }
 
     /// The start of what no block has covered yet.
@@ -174,17 +190,37 @@ impl<'a> Splitter<'a> {
             match self.shape {
                 None => rows.push(row),
                 Some(_) if row.is_blank(self.dialect.punctuation(), text, ends) => *blank += 1,
-                Some(shape) if self.fits(shape, row, text, ends) => rows.push(row),
-                Some(shape) if self.is_runaway(shape, &text[start..=end]) => return Some(end),
-                Some(shape) => {
-                    let fault =
-                        Fault::FieldCount { found: row.fields as usize, expected: shape.columns };
-                    bad.push(Bad { bytes: start..end, fault });
+                Some(shape) if self.kinds.is_none() && self.fits(shape, row, text, ends) => {
+                    rows.push(row)
                 }
+                Some(shape) => match self.fault(shape, row, text, ends) {
+                    None => rows.push(row),
+                    Some(_) if self.is_runaway(shape, &text[start..=end]) => return Some(end),
+                    Some(fault) => bad.push(Bad { bytes: start..end, fault }),
+                },
             }
             (*from, first) = (lines::after(text, end), last as usize + 1);
         }
         None
+    }
+
+    /// Why a well-formed record is no row of the table, if it is not.
+    #[inline(never)]
+    fn fault(&self, shape: Shape, row: Row, text: &[u8], ends: &[u32]) -> Option<Fault> {
+        let miscount = |shape: Shape, kind: Option<&String>| {
+            (!self.fits(shape, row, text, ends)).then(|| Fault::FieldCount {
+                found: row.fields as usize,
+                expected: shape.columns,
+                kind: kind.cloned(),
+            })
+        };
+        let Some(kinds) = self.kinds else { return miscount(shape, None) };
+        let cell = row.cell(self.dialect.punctuation(), text, ends, kinds.column);
+        let Some((number, kind)) = kinds.find(cell) else {
+            return Some(Fault::UnknownKind { column: kinds.column });
+        };
+        let miscounted = kind.shape.and_then(|shape| miscount(shape, Some(&kind.name)));
+        miscounted.or((!kind.emit).then_some(Fault::NotEmitted(number)))
     }
 
     /// An empty field after a trailing separator does not count.
@@ -214,7 +250,15 @@ impl<'a> Splitter<'a> {
         lines::end(record, second).is_some_and(|end| {
             let mut index = Index::default();
             index.scan(self.dialect, &record[..=end], second, 0);
-            index.records.first().is_some_and(|&last| last as usize + 1 == shape.columns)
+            let Some(&last) = index.records.first() else { return false };
+            let row = Row { start: second as u32, first: 0, fields: last + 1 };
+            match self.kinds {
+                Some(kinds) => {
+                    let punctuation = self.dialect.punctuation();
+                    kinds.find(row.cell(punctuation, record, &index.ends, kinds.column)).is_some()
+                }
+                None => row.fields as usize == shape.columns,
+            }
         })
     }
 

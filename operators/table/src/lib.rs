@@ -35,6 +35,7 @@ mod number;
 mod survey;
 mod table;
 mod text;
+mod texts;
 mod time;
 mod types;
 
@@ -42,4 +43,5 @@ pub use grid::{Grid, Span};
 pub use names::{MOST_COLUMNS, column_names};
 pub use survey::Survey;
 pub use table::{Converted, Misfit, Table};
+pub use texts::Texts;
 pub use types::{ColumnType, DataType, DeclaredType};

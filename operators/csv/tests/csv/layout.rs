@@ -1,9 +1,8 @@
 //! Headers, separators, encodings and the options that describe them.
 
 use serde_json::{Value, json};
-use twoport_csv::CsvReader;
 
-use crate::read;
+use crate::{mistake, read};
 
 fn presses() -> Value {
     json!([{"press": "Pé", "bar": 6.5}, {"press": "P2", "bar": 7.25}])
@@ -198,7 +197,7 @@ fn mistaken_options_are_refused_before_any_file() {
             "names `b`",
         ),
     ] {
-        let error = twoport_core::parse_options(options).and_then(CsvReader::new).err().unwrap();
-        assert!(error.to_string().contains(expected), "{error}");
+        let error = mistake(options);
+        assert!(error.contains(expected), "{error}");
     }
 }

@@ -1,6 +1,7 @@
 //! The CSV reader through its public interface.
 
 mod bad_rows;
+mod kinds;
 mod layout;
 mod properties;
 
@@ -12,6 +13,11 @@ use twoport_csv::CsvReader;
 
 fn reader(options: Value) -> CsvReader {
     CsvReader::new(parse_options(options).unwrap()).unwrap()
+}
+
+/// What is wrong with `options`.
+fn mistake(options: Value) -> String {
+    parse_options(options).and_then(CsvReader::new).err().unwrap().to_string()
 }
 
 #[derive(Debug)]
