@@ -17,6 +17,7 @@ macro_rules! on_both_outputs {
 }
 
 mod archive;
+mod binary;
 mod chains;
 mod faults;
 mod folder;
