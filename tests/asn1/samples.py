@@ -82,7 +82,8 @@ class Sampler:
         if kind.TYPE == "INTEGER":
             highest = kind._const_val.ub if kind._const_val else None
             bits = 64 if highest and highest >= 2**63 else pick((7, 15, 31, 63) if self.is_extreme else (7, 7, 15, 23))
-            value = below(-(2**bits) if self.is_extreme and bits < 64 else 0, 2**bits)
+            is_signed = self.is_extreme and not (kind._const_val and kind._const_val.lb is not None and kind._const_val.lb >= 0)
+            value = below(-(2**bits) if is_signed else 0, 2**bits)
         elif kind.TYPE == "BIT STRING":
             length = below(1, 40)
             value = (below(2**length), length)

@@ -21,6 +21,8 @@ pub struct Asn1Options {
     pub record_path: Option<String>,
     /// Fields beside `record_path` to copy into each record.
     pub carry: Carry,
+    /// A field beside `record_path` that states how many records there are, to be checked.
+    pub record_count: Option<String>,
     /// What lies around and between the values. By default they follow one another, unless the file
     /// has the headers of 3GPP TS 32.297.
     pub framing: Framing,
@@ -45,6 +47,7 @@ impl Default for Asn1Options {
             root_type: None,
             record_path: None,
             carry: Carry::Fields(Vec::new()),
+            record_count: None,
             framing: Framing::default(),
             fill: vec![0x00, 0xff],
             octet_strings: OctetStrings::Auto,

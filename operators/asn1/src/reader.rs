@@ -34,7 +34,7 @@ pub(crate) struct Format {
     pub schema: SchemaRef,
     pub fill: Vec<u8>,
     pub record_limit: usize,
-    allows_missing: bool,
+    pub allows_missing: bool,
     fingerprint: u64,
 }
 
@@ -90,7 +90,7 @@ impl Asn1Reader {
 
 impl ReaderType for Asn1Reader {
     const NAME: &str = "asn1";
-    const EXTENSIONS: &[&str] = &["ber", "der", "tap"];
+    const EXTENSIONS: &[&str] = &["ber", "der", "tap", "tap3", "tap311", "tap312"];
     type Options = Asn1Options;
 
     fn configure(options: Asn1Options, folder: &Path) -> Result<Self, ConfigError> {

@@ -52,6 +52,14 @@ pub(crate) const TIME_OF_DAY: Universal = Universal(32);
 pub(crate) const DATE_TIME: Universal = Universal(33);
 pub(crate) const DURATION: Universal = Universal(34);
 
+/// The name of a built-in type that ASN.1 did not always have.
+pub(crate) fn late_name(tag: Universal) -> Option<&'static str> {
+    UNIVERSAL_TYPES
+        .iter()
+        .find(|(_, each)| *each == tag && (tag == TIME || tag.0 >= DATE.0))
+        .map(|(name, _)| *name)
+}
+
 /// Numbered as in an identifier's top two bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -79,6 +87,10 @@ impl Tag {
 
     pub fn universal(tag: Universal) -> Self {
         Self(tag.0)
+    }
+
+    pub fn is_universal(self) -> bool {
+        self.0 >> 30 == Class::Universal as u32
     }
 
     /// Equal to the number where the class is the same, so that a table of neighbours has no collisions.

@@ -12,7 +12,12 @@ use crate::reader::Format;
 
 /// A column for each carried field, null until it is found.
 pub(super) fn columns(format: &Format) -> Vec<Runs> {
-    format.path.carried.iter().map(|&(_, node)| Runs::new(null(format, node))).collect()
+    nulls(format).into_iter().map(|(_, null)| Runs::new(null)).collect()
+}
+
+/// A null for each carried column.
+pub(super) fn nulls(format: &Format) -> Vec<(usize, ArrayRef)> {
+    format.path.carried.iter().map(|&(_, node)| null(format, node)).enumerate().collect()
 }
 
 fn null(format: &Format, node: NodeId) -> ArrayRef {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use serde_json::Value;
 use twoport_core::{Emit, Parsed, ReadError};
 
@@ -63,6 +65,12 @@ impl<'a> Envelope<'a> {
         };
         decoded.inspect_err(|_| self.forget_from(at))?;
         Ok(self.decoder.opaque_from(&self.data, at).collect())
+    }
+
+    /// The value of `record_count`, if there is one.
+    pub fn stated_count(&self) -> Option<i128> {
+        let array = self.decoder.arrays(&self.data).array(self.format.path.count?, 1);
+        array.as_primitive_opt::<Int64Type>()?.iter().next()?.map(i128::from)
     }
 
     pub fn forget_from(&mut self, at: usize) {

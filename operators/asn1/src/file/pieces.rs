@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use twoport_core::framing::{Frames, Framing, LengthField, Window};
+use twoport_core::framing::{ByteOrder, Frames, Framing, LengthField, Window};
 use twoport_core::{ReadError, Source};
 
 use super::SMALL_STEP;
@@ -10,6 +10,8 @@ use crate::header::{Header, LONGEST_HEADER, end_of};
 
 /// The two lengths with which a file header of TS 32.297 begins.
 const LENGTHS: u64 = 8;
+/// Where it has the number of its records.
+const COUNT: Range<usize> = 18..22;
 /// No release of TS 32.297 has a shorter file header.
 const SHORTEST_FILE_HEADER: u64 = 50;
 
@@ -36,6 +38,13 @@ type Take<'t> = dyn FnMut(Piece) -> Result<(), ReadError> + 't;
 enum Prefix {
     Length(LengthField),
     ThreeGpp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Framed {
+    Record,
+    Fill,
+    Damage,
 }
 
 pub(crate) struct Pieces<'a> {
@@ -116,36 +125,58 @@ impl<'a> Pieces<'a> {
     }
 
     fn three_gpp(&mut self, take: &mut Take) -> Result<(), ReadError> {
-        let (mut at, mut stated_end, mut is_whole) = (self.body.start, self.body.start, true);
+        let mut at = self.body.start;
         while at < self.body.end {
-            let may_begin = at == self.body.start || (at == stated_end && self.is_three_gpp(at)?);
-            match if may_begin { self.file_header(at)? } else { None } {
-                Some((file, header)) => {
-                    take(Piece::Framing(at..at + header))?;
-                    // All ones is reserved, and states no length.
-                    stated_end = if file == u64::from(u32::MAX) { at } else { at + file };
-                    at += header;
-                }
-                None => (at, is_whole) = self.frame(Prefix::ThreeGpp, at, take)?,
-            }
-        }
-        if stated_end > at && is_whole {
-            let message = format!(
-                "the file ends {} bytes before the length that its header states",
-                stated_end - at
-            );
-            take(Piece::Damaged { span: at..at, code: "truncated", message })?;
+            at = self.three_gpp_file(at, take)?;
         }
         Ok(())
     }
 
-    /// Takes the frame at `at`, or all up to the next. Gives where that is, and whether it was a frame.
+    /// Takes the file that begins at `start`, and gives where another begins.
+    fn three_gpp_file(&mut self, start: u64, take: &mut Take) -> Result<u64, ReadError> {
+        let (file, header) = self.file_header(start)?.unwrap_or_default();
+        take(Piece::Framing(start..start + header))?;
+        let count =
+            self.window.at(start, COUNT.end)?.get(COUNT).filter(|_| header >= COUNT.end as u64);
+        // A header that leaves the count out has anything there.
+        let count = count
+            .map(|count| ByteOrder::Big.unsigned(count))
+            .filter(|&count| count <= file / 6)
+            .unwrap_or(0);
+        // All ones is reserved, and states no length.
+        let stated_end = if file == u64::from(u32::MAX) { start } else { start + file };
+        let (mut at, mut frames, mut is_sound, mut last) =
+            (start + header, 0, true, Framed::Record);
+        while at < self.body.end && !(at == stated_end && at > start && self.is_three_gpp(at)?) {
+            (at, last) = self.frame(Prefix::ThreeGpp, at, take)?;
+            (frames, is_sound) =
+                (frames + u64::from(last == Framed::Record), is_sound && last != Framed::Damage);
+        }
+        let (code, message) = match last {
+            Framed::Damage => return Ok(at),
+            _ if stated_end > at => (
+                "truncated",
+                format!(
+                    "the file ends {} bytes before the length that its header states",
+                    stated_end - at
+                ),
+            ),
+            _ if frames < count && is_sound => (
+                "count",
+                format!("the file's header says {count} records, and {frames} were found"),
+            ),
+            _ => return Ok(at),
+        };
+        take(Piece::Damaged { span: at..at, code, message }).map(|()| at)
+    }
+
+    /// Takes the frame at `at`, or all up to the next. Gives where that is, and what it was.
     fn frame(
         &mut self,
         prefix: Prefix,
         at: u64,
         take: &mut Take,
-    ) -> Result<(u64, bool), ReadError> {
+    ) -> Result<(u64, Framed), ReadError> {
         let stated = self.stated(prefix, at)?;
         let is_cut = stated.as_ref().is_none_or(|span| span.end > self.body.end);
         if let Some(span) = stated.clone().filter(|_| !is_cut)
@@ -153,7 +184,7 @@ impl<'a> Pieces<'a> {
         {
             take(Piece::Framing(at..span.start))?;
             return take(Piece::Values { span: span.clone(), is_block: false })
-                .map(|()| (span.end, true));
+                .map(|()| (span.end, Framed::Record));
         }
         let mut next = at + 1;
         while next < self.body.end && !self.is_sound(prefix, next)? {
@@ -161,7 +192,7 @@ impl<'a> Pieces<'a> {
         }
         let fill = self.fill;
         if self.window.find(at..next, |byte| !fill.contains(&byte))? == next {
-            return take(Piece::Fill(at..next)).map(|()| (next, true));
+            return take(Piece::Fill(at..next)).map(|()| (next, Framed::Fill));
         }
         // Two damaged records in a row are two, if the second's length leads on to the sound one.
         if let Some(span) = stated.filter(|span| span.end < next)
@@ -177,7 +208,7 @@ impl<'a> Pieces<'a> {
             ),
         };
         take(Piece::Damaged { span: at..next, code, message: message.into() })
-            .map(|()| (next, false))
+            .map(|()| (next, Framed::Damage))
     }
 
     /// The bytes after the prefix at `at`, as far as it says.

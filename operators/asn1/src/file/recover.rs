@@ -69,13 +69,18 @@ impl<'a> Recovery<'a> {
         was_known: bool,
     ) -> Result<u64, ReadError> {
         let stated = self.stated_end(at, level.limit)?;
+        // Under an indefinite length, a header that has run on into the records nests as well as any.
+        let may_run_on = was_known
+            && level.repeats().is_none()
+            && self.scout.header(at, level.limit)?.is_ok_and(|header| header.total().is_none());
         if let Some(end) = stated
-            && ((was_known && self.is_boundary(level, end)?) || self.nests(at..end)?)
+            && ((was_known && self.is_boundary(level, end)?)
+                || (!may_run_on && self.nests(at..end)?))
         {
             return Ok(self.swallowed(level, at..end, fault_at)?.unwrap_or(end));
         }
         for next in at + 1..level.limit {
-            if self.begins(level, next)? {
+            if self.begins(level, next)? || self.is_stray(level, next)? {
                 return Ok(next);
             }
         }
@@ -104,7 +109,22 @@ impl<'a> Recovery<'a> {
         else {
             return Ok(false);
         };
-        Ok(self.swallowed(level, span, first)?.is_some_and(|next| next >= first))
+        let Some(next) = self.swallowed(level, span.clone(), first)?.filter(|&next| next >= first)
+        else {
+            return Ok(false);
+        };
+        // Within a stated length, something small that reads as a record is more likely a vendor's own
+        // field, unless it has the very tag that the vendor gave this record.
+        let (own, inner) =
+            (self.scout.header(span.start, span.end)?, self.scout.header(next, span.end)?);
+        let may_be_field = own.is_ok_and(|own| {
+            own.total().is_some()
+                && (own.tag.is_universal() || inner.is_ok_and(|inner| inner.tag != own.tag))
+        });
+        Ok(!may_be_field
+            || self
+                .weigh(self.format.path.record, next, span.end)?
+                .is_some_and(|(_, weight)| weight >= CONVINCING))
     }
 
     /// A length that is too long makes the following elements members of this one. Gives where the
@@ -140,18 +160,47 @@ impl<'a> Recovery<'a> {
         Ok(None)
     }
 
-    /// Whether a record begins anywhere in `span`.
-    pub fn holds_record(&mut self, span: Range<u64>) -> Result<bool, ReadError> {
-        let record = self.format.path.record;
-        for at in span.clone() {
-            if self.scout.header(at, span.end)?.is_ok_and(|header| {
-                header.is_constructed && self.format.plan.accepts(record, header.tag)
-            }) && self.weigh(record, at, span.end)?.is_some_and(|(_, weight)| weight > 0)
+    /// The first record that begins in `span`. It may go on to `limit`.
+    pub fn first_record(&mut self, span: Range<u64>, limit: u64) -> Result<Option<u64>, ReadError> {
+        let Format { plan, path, .. } = self.format;
+        for at in span {
+            if self
+                .scout
+                .header(at, limit)?
+                .is_ok_and(|header| header.is_constructed && plan.accepts(path.record, header.tag))
+                && self.weigh(path.record, at, limit)?.is_some_and(|(_, weight)| weight > 0)
             {
-                return Ok(true);
+                return Ok(Some(at));
             }
         }
-        Ok(false)
+        Ok(None)
+    }
+
+    /// Whether a record begins at `at`, in a `level` that should have none, and no element of its own.
+    pub fn is_stray(&mut self, level: &Level, at: u64) -> Result<bool, ReadError> {
+        let is_elsewhere = level.repeats() != Some(self.format.path.record);
+        let Some(records) = Level::of_records(self.format, level.limit).filter(|_| is_elsewhere)
+        else {
+            return Ok(false);
+        };
+        Ok(self.begins(&records, at)? && !self.begins(level, at)?)
+    }
+
+    /// Two zeros at `at` seem to end the list of records. Gives where the next record is, if one comes
+    /// before anything of the envelope: the zeros are then damage.
+    pub fn after_false_end(&mut self, level: &Level, at: u64) -> Result<Option<u64>, ReadError> {
+        let around: Vec<_> = Level::around_records(self.format, level.limit).collect();
+        for next in self.scout.window.find(at..level.limit, |byte| byte != 0)?..level.limit {
+            for outer in &around {
+                if self.begins(outer, next)? {
+                    return Ok(None);
+                }
+            }
+            if self.begins(level, next)? {
+                return Ok(Some(next));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether `span` is one constructed element with something in it, in which everything nests.

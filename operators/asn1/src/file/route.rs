@@ -25,6 +25,8 @@ pub(super) struct Level {
     pub is_indefinite: bool,
     /// See [`Members::find`](crate::plan::Members::find).
     cursor: usize,
+    /// An element on the way to the records has come.
+    pub has_led_on: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,14 +41,45 @@ pub(super) enum Route {
 
 impl Level {
     pub fn file(limit: u64) -> Self {
-        Self { inside: Inside::File, limit, is_indefinite: false, cursor: 0 }
+        Self { inside: Inside::File, limit, is_indefinite: false, cursor: 0, has_led_on: false }
+    }
+
+    /// For records that were found outside their list, if they are the items of one.
+    pub fn of_records(format: &Format, limit: u64) -> Option<Self> {
+        let list = format
+            .path
+            .envelope
+            .first()
+            .copied()
+            .filter(|&parent| format.plan.item(parent).is_some())?;
+        Some(Self { inside: Inside::Items(list), is_indefinite: true, ..Self::file(limit) })
+    }
+
+    /// Each level that can go on after the list of records.
+    pub fn around_records(format: &Format, limit: u64) -> impl Iterator<Item = Self> {
+        let at =
+            move |inside, cursor| Self { inside, cursor, is_indefinite: true, ..Self::file(limit) };
+        let within = format.path.envelope.windows(2).filter_map(move |pair| {
+            match format.plan.nodes[pair[1]].shape {
+                Shape::List(_) => Some(at(Inside::Items(pair[1]), 0)),
+                Shape::Struct(..) => Some(at(
+                    Inside::Members(pair[1]),
+                    format.plan.children(pair[1]).partition_point(|&child| child <= pair[0]),
+                )),
+                _ => None,
+            }
+        });
+        within.chain([Self::file(limit)])
     }
 
     /// The contents of the element at `at`, and whether they are cut short by the end of this level.
     pub fn open(&self, inside: Inside, at: u64, header: Header) -> (Self, bool) {
         let end = header.total().map(|total| at + total as u64);
         let limit = end.map_or(self.limit, |end| end.min(self.limit));
-        (Self { inside, limit, is_indefinite: end.is_none(), cursor: 0 }, end != Some(limit))
+        (
+            Self { inside, limit, is_indefinite: end.is_none(), cursor: 0, has_led_on: false },
+            end != Some(limit),
+        )
     }
 
     /// The node of every element, where they all have the same.
@@ -67,11 +100,13 @@ impl Level {
             (Inside::Members(node), _) => member(format, node, tag, &mut self.cursor),
             _ => Route::Unknown,
         };
-        if matches!(route, Route::Open(_)) && !header.is_constructed {
+        let route = if matches!(route, Route::Open(_)) && !header.is_constructed {
             Route::Unknown
         } else {
             route
-        }
+        };
+        self.has_led_on |= matches!(route, Route::Open(_) | Route::Record);
+        route
     }
 
     /// The same, without moving on.

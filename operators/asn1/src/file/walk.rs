@@ -5,12 +5,12 @@ use std::ops::Range;
 use twoport_core::{Emit, ReadError, Source};
 
 use super::Piece;
-use super::carry::Gatherer;
+use super::carry::{self, Gatherer};
 use super::envelope::Envelope;
 use super::records::Records;
 use super::recover::Recovery;
 use super::route::{Inside, Level, Route};
-use crate::decode::Fault;
+use crate::decode::{Fault, Why};
 use crate::header::{Flaw, Header};
 use crate::plan::{NodeId, Plan};
 use crate::reader::Format;
@@ -73,7 +73,7 @@ impl<'a, 'e> Walk<'a, 'e> {
             Piece::Framing(span) => self.records.tally.bytes.framing += span.end - span.start,
             Piece::Fill(span) => self.records.tally.bytes.fill += span.end - span.start,
             Piece::Values { span, is_block } => {
-                self.elements(Level::file(span.end), span.start, is_block)?;
+                self.elements(&mut Level::file(span.end), span.start, is_block)?;
             }
             Piece::Damaged { span, code, message } => {
                 self.reject(span.clone(), Trouble::new(code, message, span.start))?
@@ -85,7 +85,7 @@ impl<'a, 'e> Walk<'a, 'e> {
     /// Gives where the level ends, or `None` if its mark is missing.
     fn elements(
         &mut self,
-        mut level: Level,
+        level: &mut Level,
         mut at: u64,
         is_block: bool,
     ) -> Result<Option<u64>, ReadError> {
@@ -97,12 +97,22 @@ impl<'a, 'e> Walk<'a, 'e> {
                 return Ok((!level.is_indefinite).then_some(at));
             }
             if level.is_indefinite && self.recovery.scout.is_end_of_contents(at, level.limit)? {
+                if level.repeats() == Some(self.format.path.record)
+                    && let Some(next) = self.recovery.after_false_end(level, at)?
+                {
+                    let message = format!(
+                        "zeros that would end the list of records, though another follows at byte {next}"
+                    );
+                    self.reject(at..next, Trouble::new("malformed", message, at))?;
+                    at = next;
+                    continue;
+                }
                 self.records.tally.bytes.envelope += 2;
                 return Ok(Some(at + 2));
             }
-            let after_fill = self.recovery.after_fill(&level, at)?;
+            let after_fill = self.recovery.after_fill(level, at)?;
             if after_fill == at {
-                at = self.element(&mut level, at)?;
+                at = self.element(level, at)?;
                 continue;
             }
             self.records.tally.bytes.fill += after_fill - at;
@@ -120,6 +130,13 @@ impl<'a, 'e> Walk<'a, 'e> {
 
     /// Takes the element at `at`, good or bad, and gives where the next begins.
     fn element(&mut self, level: &mut Level, at: u64) -> Result<u64, ReadError> {
+        if self.recovery.is_stray(level, at)? {
+            self.reject(
+                at..at,
+                Trouble::new("misplaced", "records go on here, though their list has ended", at),
+            )?;
+            return self.strays(level, at);
+        }
         let header = self.recovery.scout.header(at, level.limit)?;
         let route = header.map_or(Route::Unknown, |header| level.route(self.format, header));
         let (parts, tuples) = (self.envelope.len(), self.records.count);
@@ -139,11 +156,18 @@ impl<'a, 'e> Walk<'a, 'e> {
             Err(trouble) => return self.recover(level, at, trouble, route != Route::Unknown),
         };
         if level.repeats().is_some() && route != Route::Record {
+            let (found, is_sound) =
+                (self.records.count - tuples, self.rejected_to.is_none_or(|to| to <= at));
+            if let Some(stated) = self.envelope.stated_count().filter(|&stated| {
+                level.inside == Inside::File && is_sound && stated != found.into()
+            }) {
+                let message =
+                    format!("`record_count` says {stated}, and {found} records were found");
+                self.reject(end..end, Trouble::new("count", message, at))?;
+            }
             self.envelope.close_from(parts, &mut self.records.tally)?;
-            let is_bare = level.inside == Inside::File
-                && self.records.count == tuples
-                && self.rejected_to.is_none_or(|to| to <= at);
-            self.without_records += u64::from(is_bare);
+            self.without_records +=
+                u64::from(level.inside == Inside::File && found == 0 && is_sound);
         }
         Ok(end)
     }
@@ -155,7 +179,7 @@ impl<'a, 'e> Walk<'a, 'e> {
         at: u64,
         header: Header,
     ) -> Result<u64, ReadError> {
-        let ((level, may_be_cut), start) =
+        let ((mut level, may_be_cut), start) =
             (outer.open(inside, at, header), at + u64::from(header.size));
         if let Some(top) = outer.repeats().filter(|_| !self.format.path.carried.is_empty()) {
             let (values, is_whole) =
@@ -167,7 +191,7 @@ impl<'a, 'e> Walk<'a, 'e> {
         }
         self.records.tally.bytes.envelope += start - at;
         let end =
-            self.elements(level, start, false)?.filter(|_| level.is_indefinite || !may_be_cut);
+            self.elements(&mut level, start, false)?.filter(|_| level.is_indefinite || !may_be_cut);
         // A file that was cut between two records would otherwise pass for a whole one.
         if end.is_none() && self.rejected_to != Some(level.limit) {
             let message = format!(
@@ -176,7 +200,38 @@ impl<'a, 'e> Walk<'a, 'e> {
             );
             self.reject(level.limit..level.limit, Trouble::new("truncated", message, at))?;
         }
+        if let Some(missing) =
+            self.missing_way(&level).filter(|_| self.rejected_to.is_none_or(|to| to <= at))
+        {
+            let (end, fault) =
+                (end.unwrap_or(level.limit), Fault { node: missing, at: 0, why: Why::Missing });
+            self.reject(end..end, Trouble::of(&fault, &self.format.plan, Plan::ROOT, at))?;
+        }
         Ok(end.unwrap_or(level.limit))
+    }
+
+    /// The member of `level` that leads to the records, if it is required and has not come.
+    fn missing_way(&self, level: &Level) -> Option<NodeId> {
+        let Format { plan, path, allows_missing, .. } = self.format;
+        let (Inside::Members(node), false) = (level.inside, level.has_led_on || *allows_missing)
+        else {
+            return None;
+        };
+        let leads_on = |member: &NodeId| *member == path.record || path.envelope.contains(member);
+        plan.members(node)?
+            .required()
+            .find(leads_on)
+            .filter(|&member| !plan.nodes[member].tags.is_empty())
+    }
+
+    /// Reads the records from `at` that damage has put outside their list, and gives where they end.
+    fn strays(&mut self, level: &Level, at: u64) -> Result<u64, ReadError> {
+        let Some(mut records) = Level::of_records(self.format, level.limit) else { return Ok(at) };
+        // Whose they are is no longer known.
+        if level.inside == Inside::File {
+            self.records.carry(carry::nulls(self.format));
+        }
+        Ok(self.elements(&mut records, at, false)?.unwrap_or(level.limit))
     }
 
     fn record(&mut self, level: &Level, at: u64) -> Taken {
@@ -206,28 +261,40 @@ impl<'a, 'e> Walk<'a, 'e> {
             Ok(end) => end,
             trouble => return Ok(trouble),
         };
-        let opaque = match self.envelope.add(node, is_known, self.recovery.scout.bytes(at..end)?) {
-            Ok(opaque) => opaque,
-            Err(fault) => {
-                return Ok(Err(Trouble::of(
-                    &Fault { at: fault.at - before, ..*fault },
-                    &self.format.plan,
-                    Plan::ROOT,
-                    at,
-                )));
-            }
-        };
+        let mut opaque =
+            match self.envelope.add(node, is_known, self.recovery.scout.bytes(at..end)?) {
+                Ok(opaque) => opaque,
+                Err(fault) => {
+                    return Ok(Err(Trouble::of(
+                        &Fault { at: fault.at - before, ..*fault },
+                        &self.format.plan,
+                        Plan::ROOT,
+                        at,
+                    )));
+                }
+            };
         // After damage to a tag or a length, records would otherwise end up in the metrics tuple.
+        let in_file = |place: usize| at + (place - before) as u64;
+        opaque.sort_by_key(|place| place.start);
         for place in opaque {
-            let span = at + (place.start - before) as u64..at + (place.end - before) as u64;
-            if self.recovery.holds_record(span.clone())? {
-                self.envelope.forget_from(before);
-                return Ok(Err(Trouble::new(
-                    "misplaced",
-                    "this part of the envelope holds records, outside `record_path`",
-                    span.start,
-                )));
+            let Some(first) = self
+                .recovery
+                .first_record(in_file(place.start)..in_file(place.end), level.limit)?
+            else {
+                continue;
+            };
+            self.envelope.forget_from(before);
+            let trouble = Trouble::new(
+                "misplaced",
+                "this part of the envelope holds records, outside `record_path`",
+                first,
+            );
+            // Records in something that the grammar does not know may be of another sort, such as reversals.
+            if !(is_known && self.recovery.is_stray(level, first)?) {
+                return Ok(Err(trouble));
             }
+            self.reject(at..first, trouble)?;
+            return self.strays(level, first).map(Ok);
         }
         self.records.tally.bytes.envelope += end - at;
         Ok(Ok(end))
@@ -298,7 +365,8 @@ impl<'a, 'e> Walk<'a, 'e> {
             trouble.code = if is_cut { "length" } else { trouble.code };
             trouble.message += &format!("; reading goes on at byte {end}");
         }
-        self.reject(at..end, trouble).map(|()| end)
+        self.reject(at..end, trouble)?;
+        if self.recovery.is_stray(level, end)? { self.strays(level, end) } else { Ok(end) }
     }
 
     fn reject(
@@ -306,7 +374,7 @@ impl<'a, 'e> Walk<'a, 'e> {
         span: Range<u64>,
         Trouble { code, message, path, .. }: Trouble,
     ) -> Result<(), ReadError> {
-        if span.end == self.end {
+        if span.end == self.end && code != "count" {
             self.records.unfinished()?;
         }
         self.rejected_to = Some(span.end);

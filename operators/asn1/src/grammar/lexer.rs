@@ -47,8 +47,10 @@ pub(crate) fn tokens(mut text: &str) -> Vec<Token<'_>> {
 }
 
 fn is_space(character: char) -> bool {
-    // Old editors end a file with Ctrl-Z, and joined files have byte-order marks within.
-    character.is_whitespace() || matches!(character, '\x1a' | '\u{feff}')
+    // Old editors end a file with Ctrl-Z, and joined files have byte-order marks within. Outside
+    // comments, a byte that is not UTF-8 is a no-break space from a word processor.
+    character.is_whitespace()
+        || matches!(character, '\x1a' | '\u{feff}' | char::REPLACEMENT_CHARACTER)
 }
 
 /// True for a token, false for white space or a comment.

@@ -47,6 +47,10 @@ impl Module<'_> {
         ConfigError::new(message).within(format_args!("{}:{line}", self.file))
     }
 
+    pub fn knows(&self, name: &str) -> bool {
+        self.defines(name) || self.imports.contains_key(name)
+    }
+
     pub fn defines(&self, name: &str) -> bool {
         self.definitions.contains_key(name)
     }

@@ -31,6 +31,8 @@ pub(crate) enum Reading {
     Boolean,
     Null,
     Integer,
+    /// An integer that the grammar says is not negative.
+    Natural,
     Unsigned,
     BigInteger,
     Real,
@@ -71,7 +73,7 @@ impl Leaf {
         match self.reading {
             Reading::Bytes => DataType::Binary,
             Reading::Boolean | Reading::Null => DataType::Boolean,
-            Reading::Integer => DataType::Int64,
+            Reading::Integer | Reading::Natural => DataType::Int64,
             Reading::Unsigned => DataType::UInt64,
             Reading::BigInteger => BIG_INTEGER,
             Reading::Real => DataType::Float64,
@@ -132,6 +134,9 @@ impl Reading {
                 Arc::new(cells.booleans(|bytes| bytes.exact().is_empty().then_some(true)))
             }
             Self::Integer => Arc::new(cells.numbers::<Int64Type>(number::integer)),
+            Self::Natural => Arc::new(cells.numbers::<Int64Type>(|bytes| {
+                number::integer(bytes).filter(|&number| number >= 0)
+            })),
             Self::Unsigned => {
                 Arc::new(cells.numbers::<UInt64Type>(|bytes| number::unsigned(bytes.exact())))
             }
@@ -165,13 +170,18 @@ impl Reading {
     /// Why `bytes` did not fit.
     pub fn misfit(&self, bytes: &[u8]) -> String {
         let expected = match self {
-            Self::Integer if let Some(number) = number::big_integer(bytes) => {
+            Self::Natural if let Some(number @ ..0) = number::big_integer(bytes) => {
+                return format!(
+                    "{number} is below its range; if the sender leaves the sign's byte out, convert it as `unsigned`"
+                );
+            }
+            Self::Integer | Self::Natural if let Some(number) = number::big_integer(bytes) => {
                 return format!("{number} does not fit 64 bits");
             }
             Self::Bytes => "bytes",
             Self::Boolean => "a BOOLEAN",
             Self::Null => "NULL",
-            Self::Integer | Self::Unsigned => "an integer of 64 bits",
+            Self::Integer | Self::Natural | Self::Unsigned => "an integer of 64 bits",
             Self::BigInteger | Self::Enumerated(_) => "an integer of 38 digits",
             Self::Real => "a REAL that a float can hold",
             Self::Date => "a date",

@@ -67,7 +67,7 @@ pub(super) fn plmn(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
 
 pub(super) fn ip(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
     match bytes.len() {
-        4 => dotted(bytes.iter().map(|&byte| byte.into()), out),
+        4 => dotted(bytes.iter().copied(), out),
         _ => write!(out, "{}", Ipv6Addr::from(<[u8; 16]>::try_from(bytes).ok()?)).ok(),
     }
 }

@@ -130,18 +130,26 @@ fn bits(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// Read as a relative one, since asn1-rs takes the first two arcs for one byte, and `2.999` has two.
+/// Not asn1-rs's, which takes the first two arcs for one byte, and stops short of a UUID's 128 bits.
 fn object_identifier(bytes: &[u8], is_relative: bool, out: &mut Vec<u8>) -> Option<()> {
     bytes.last().filter(|last| **last < 0x80)?;
-    let identifier = asn1_rs::Oid::new_relative(bytes.into());
-    let mut arcs = identifier.iter()?;
+    let arc = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .try_fold(0_u128, |arc, byte| Some(arc.checked_mul(128)? | u128::from(byte & 0x7f)))
+    };
+    let arcs = bytes.split_inclusive(|byte| *byte < 0x80).map(arc);
+    let mut arcs = arcs.clone().all(|arc| arc.is_some()).then(|| arcs.flatten())?;
     let first = arcs.next()?;
     let root = (!is_relative).then_some((first / 40).min(2));
     dotted(root.into_iter().chain([first - root.unwrap_or(0) * 40]).chain(arcs), out)
 }
 
 /// Appends `numbers` with dots between them, if there are any.
-pub(super) fn dotted(numbers: impl Iterator<Item = u64>, out: &mut Vec<u8>) -> Option<()> {
+pub(super) fn dotted(
+    numbers: impl Iterator<Item = impl itoa::Integer>,
+    out: &mut Vec<u8>,
+) -> Option<()> {
     let written = numbers.map(|number| {
         out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
         out.push(b'.');

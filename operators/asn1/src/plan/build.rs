@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
                 if repeats <= self.recursion_depth && around.len() < DEEPEST =>
             {
                 let item = self.add("", Some(id), resolved.scope.resolve(item)?)?;
-                Shape::List(Members::new(vec![self.member(item, false)]))
+                Shape::List(Members::new(vec![self.member(item, false)], false))
             }
             Form::Members(group, _) if repeats < self.recursion_depth && around.len() < DEEPEST => {
                 self.members(id, *group, &resolved.components()?)?
@@ -148,7 +148,7 @@ impl<'a> Builder<'a> {
                 );
             }
         }
-        let members = Members::new(members);
+        let members = Members::new(members, group == Group::Sequence);
         Ok(if group == Group::Choice {
             Shape::Choice(members)
         } else {

@@ -52,6 +52,7 @@ impl Conversions {
                     conventional(resolved).unwrap_or(Reading::Bytes)
                 }
                 Universal::Integer if is_beyond_64_bits() => Reading::BigInteger,
+                Universal::Integer if resolved.is_natural() => Reading::Natural,
                 Universal::Enumerated => Reading::enumerated(resolved.scope.numbered(names)?),
                 tag => Reading::of(tag),
             },
@@ -141,7 +142,9 @@ fn conventional(resolved: &Resolved) -> Option<Reading> {
             "tbcdstring" | "tbcd" => Text::Tbcd,
             "bcdstring" if is_identity => Text::BcdIdentity,
             "bcdstring" => Text::Bcd,
-            "imsi" | "imei" | "imeisv" if may_have(8) => Text::TbcdIdentity,
+            // Room for 15 bytes and none for 8 is a digit a byte.
+            "imsi" | "imei" | "imeisv" if may_have(15) && !may_have(8) => Text::Ascii,
+            "imsi" | "imei" | "imeisv" => Text::TbcdIdentity,
             "asciistring" => Text::Ascii,
             // Outside TAP these names may mean anything.
             "numberstring" | "hexstring" | "currency" if module.defines("AsciiString") => {

@@ -69,11 +69,11 @@ fn contents<'a>(
         let spare = if number < 0 { number.leading_ones() } else { number.leading_zeros() } - 1;
         return Ok(number.to_be_bytes()[spare as usize / 8..].to_vec());
     }
-    let (tokens, scope) = scope.value(tokens, &[])?;
+    let (tokens, scope) = scope.value(tokens, &["true", "false"])?;
     let (text, inner) = (tokens[0].text, within_braces(tokens));
     let found = match (tag, inner) {
-        (Universal::Boolean, None) if matches!(text, "TRUE" | "FALSE") => {
-            Some(vec![u8::from(text == "TRUE")])
+        (Universal::Boolean, None) if matches!(text, "TRUE" | "true" | "FALSE" | "false") => {
+            Some(vec![u8::from(text.eq_ignore_ascii_case("TRUE"))])
         }
         (Universal::Null, None) => Some(Vec::new()),
         (Universal::RealType, None) => real(text),

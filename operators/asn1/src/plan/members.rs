@@ -35,10 +35,13 @@ pub(crate) struct Members {
 }
 
 impl Members {
-    pub fn new(in_order: Vec<(Slot, Vec<Tag>)>) -> Self {
+    pub fn new(in_order: Vec<(Slot, Vec<Tag>)>, is_sequence: bool) -> Self {
+        // A later version may add another INTEGER, which is then no second value of the first.
+        let goes_by_order =
+            is_sequence && in_order.iter().flat_map(|(_, tags)| tags).any(|tag| tag.is_universal());
         Self {
             nodes: in_order.iter().map(|(slot, _)| slot.node()).collect(),
-            table: table(&in_order).unwrap_or_default(),
+            table: table(&in_order).filter(|_| !goes_by_order).unwrap_or_default(),
             required: in_order.iter().filter(|(slot, _)| slot.is_required).count(),
             in_order,
         }

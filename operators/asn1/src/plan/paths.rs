@@ -1,8 +1,9 @@
 //! `record_path` and `carry`: which node the records are, and what of the envelope they take along.
 
+use arrow_schema::DataType;
 use twoport_core::{ConfigError, nearest};
 
-use super::{NodeId, Plan};
+use super::{NodeId, Plan, Shape};
 use crate::{Asn1Options, Carry};
 
 pub(crate) struct RecordPath {
@@ -11,6 +12,8 @@ pub(crate) struct RecordPath {
     pub envelope: Vec<NodeId>,
     /// Each with the name of its column.
     pub carried: Vec<(String, NodeId)>,
+    /// The field that counts the records.
+    pub count: Option<NodeId>,
 }
 
 impl RecordPath {
@@ -19,8 +22,12 @@ impl RecordPath {
             .follow(options.record_path.as_deref().unwrap_or_default())
             .map_err(|error| error.within("record_path"))?;
         let record = plan.item(named).unwrap_or(named);
-        let mut path =
-            Self { record, envelope: plan.lineage(record).skip(1).collect(), carried: Vec::new() };
+        let mut path = Self {
+            record,
+            envelope: plan.lineage(record).skip(1).collect(),
+            carried: Vec::new(),
+            count: None,
+        };
         let wanted: Vec<(&str, &str)> = match &options.carry {
             Carry::One(field) => vec![(last_name(field), field)],
             Carry::Fields(fields) => {
@@ -35,17 +42,42 @@ impl RecordPath {
                 path.carried_node(plan, column, field).map_err(|error| error.within("carry"))?;
             path.carried.push((column.to_owned(), node));
         }
+        let count = options.record_count.as_deref().map(|field| path.count_node(plan, field));
+        path.count = count.transpose().map_err(|error| error.within("record_count"))?;
         Ok(path)
     }
 
     fn carried_node(&self, plan: &Plan, column: &str, field: &str) -> Result<NodeId, ConfigError> {
-        let own = plan.top_columns(self.record).into_iter().map(|(name, _)| name);
+        let (node, own) = (
+            self.beside(plan, field)?,
+            plan.top_columns(self.record).into_iter().map(|(name, _)| name),
+        );
         let mut taken =
             own.chain(self.carried.iter().map(|(name, _)| &**name)).chain(["_unknown", "_source"]);
+        if taken.any(|name| name == column) {
+            let message = format!(
+                "`{field}` would be a second column `{column}`; give it another name, as in carry = {{ other = \"{field}\" }}"
+            );
+            return Err(ConfigError::new(message));
+        }
+        Ok(node)
+    }
+
+    fn count_node(&self, plan: &Plan, field: &str) -> Result<NodeId, ConfigError> {
+        let node = self.beside(plan, field)?;
+        let is_number = *plan.columns.data_type(plan.nodes[node].column) == DataType::Int64;
+        match is_number && plan.lineage(node).all(|node| plan.item(node).is_none()) {
+            true => Ok(node),
+            false => {
+                Err(ConfigError::new(format!("`{field}` is not an INTEGER outside all lists")))
+            }
+        }
+    }
+
+    /// A field of the envelope that has one value for a list of records.
+    fn beside(&self, plan: &Plan, field: &str) -> Result<NodeId, ConfigError> {
         if self.envelope.is_empty() {
-            return Err(ConfigError::new(
-                "there is nothing around the records to carry; set `record_path`",
-            ));
+            return Err(ConfigError::new("there is nothing around the records; set `record_path`"));
         }
         let node = plan
             .follow(field)
@@ -53,17 +85,13 @@ impl RecordPath {
         let mistake = if plan.lineage(node).any(|node| node == self.record)
             || self.envelope.contains(&node)
         {
-            "is not a field beside the records".to_owned()
+            "is not a field beside the records"
         } else if plan
             .lineage(node)
             .skip(1)
             .any(|node| plan.item(node).is_some() && !self.envelope.contains(&node))
         {
-            "lies within a list; carry the whole list".to_owned()
-        } else if taken.any(|name| name == column) {
-            format!(
-                "would be a second column `{column}`; give it another name, as in carry = {{ other = \"{field}\" }}"
-            )
+            "lies within a list, which can be carried only as a whole"
         } else {
             return Ok(node);
         };
@@ -77,8 +105,7 @@ impl RecordPath {
                 .lineage(node)
                 .find(|&node| node == self.record || self.envelope.contains(&node));
             branch.is_some_and(|branch| {
-                branch != self.record
-                    && matches!(plan.nodes[branch].shape, super::Shape::Struct(..))
+                branch != self.record && matches!(plan.nodes[branch].shape, Shape::Struct(..))
             })
         };
         let named = (0..plan.nodes.len())

@@ -8,7 +8,7 @@ use crate::grammar::{
     Argument, Body, Form, Found, Grammar, Group, Member, Module, Name, NamedNumber,
 };
 use crate::grammar::{Simple, Tagging, Tokens, Type};
-use crate::tag::{Class, Tag};
+use crate::tag::{Class, Tag, late_name};
 
 /// A longer chain of names is a circle.
 const MOST_ALIASES: usize = 100;
@@ -139,6 +139,17 @@ impl<'a> Scope<'a> {
                 let missing =
                     || self.module.mistake(line, format!("that type has no alternative `{name}`"));
                 chosen.ok_or_else(missing)?.resolve_at(depth)?
+            }
+            // These names were not reserved at first, and older grammars use them.
+            Form::Simple(Simple(tag), _)
+                if let Some(name) = late_name(*tag).filter(|name| self.module.knows(name)) =>
+            {
+                self.instance(
+                    self.grammar.find(self.module, Name { module: None, name }, line)?,
+                    &[],
+                    line,
+                    depth,
+                )?
             }
             form => self.base(form, line),
         };
@@ -309,6 +320,16 @@ impl<'a> Resolved<'a> {
             tokens.chunks(1).filter_map(|token| scope.integer(token, &[]).ok()).collect::<Vec<_>>()
         };
         self.constraints.iter().flat_map(each)
+    }
+
+    /// Whether a constraint is a range from 0 or more, without an extension marker.
+    pub fn is_natural(&self) -> bool {
+        self.constraints.iter().any(|(tokens, scope)| match tokens {
+            [_, _, dots, _, _] if *dots == ".." => {
+                scope.integer(&tokens[1..2], &[]).is_ok_and(|least| least >= 0)
+            }
+            _ => false,
+        })
     }
 
     pub fn components(&self) -> Result<Vec<Component<'a>>, ConfigError> {

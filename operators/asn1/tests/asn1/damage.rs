@@ -138,3 +138,16 @@ fn random_damage_costs_only_the_records_that_it_touches() {
         assert!(found.records.len() == 8 || !found.invalid.is_empty());
     }
 }
+
+#[test]
+fn a_small_extension_that_reads_as_a_record_stays_an_extension() {
+    let reader = reader(
+        "C ::= CHOICE { call [0] R, sms [7] R }  R ::= SET { t [0] INTEGER, ... }",
+        json!({}),
+    );
+    let found = read(&reader, &bytes("a008 800102 a703800109"));
+    assert_eq!(
+        (found.pick("/call/t"), found.pick("/_unknown/0/tag")),
+        (json!([2]), json!(["[7]"]))
+    );
+}

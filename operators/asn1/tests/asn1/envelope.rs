@@ -99,9 +99,15 @@ fn a_batch_that_is_cut_anywhere_says_so() {
 
 #[test]
 fn no_change_of_one_byte_loses_a_record_in_silence() {
-    let reader = reader(BATCH, options(json!(["sender"])));
+    let reader = reader(
+        BATCH,
+        json!({"record_path": "batch.calls", "carry": "sender", "record_count": "count"}),
+    );
     for encode in [tlv, indefinite] as [Encode; 2] {
-        let whole = batch(encode, "A", &(1..=5).flat_map(call).collect::<Vec<_>>());
+        let mut whole = batch(encode, "A", &(1..=5).flat_map(call).collect::<Vec<_>>());
+        let count = whole.iter().rposition(|&byte| byte == 2).unwrap();
+        whole[count] = 5;
+        assert!(read(&reader, &whole).invalid.is_empty());
         let list = whole.iter().position(|&byte| byte == 0x63).unwrap();
         for (at, byte) in (0..whole.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
             let mut file = whole.clone();
@@ -132,4 +138,36 @@ fn mistakes_in_paths_are_explained() {
     let too_large =
         read(&reader(BATCH, json!({"max_record_size": 20})), &batch(tlv, "A", &call(1)));
     assert!(too_large.invalid[0].message.contains("set `record_path` to \"batch.calls\""));
+}
+
+#[test]
+fn zeros_anywhere_in_a_batch_of_indefinite_lengths_cost_only_the_records_there() {
+    let calls: Vec<_> = (1..=30).flat_map(|id| indefinite("69", &call(id)[2..])).collect();
+    let (reader, whole) =
+        (reader(BATCH, options(json!(["sender"]))), batch(indefinite, "A", &calls));
+    for (at, len) in (2..whole.len() - 30).flat_map(|at| [1, 2, 4, 16].map(|len| (at, len))) {
+        let mut file = whole.clone();
+        file[at..at + len].fill(0);
+        let found = read(&reader, &file);
+        assert!(
+            found.records.len() == 30 || (found.records.len() >= 26 && !found.invalid.is_empty()),
+            "{at} {len}: {found:?}"
+        );
+    }
+}
+
+#[test]
+fn records_after_the_end_of_their_list_are_not_taken_for_envelopes() {
+    let reader = reader(
+        "F ::= SEQUENCE { r [1] SEQUENCE OF R }  R ::= SEQUENCE { x [0] INTEGER }",
+        json!({"record_path": "r"}),
+    );
+    for (file, code) in [
+        ("3080 a180 3003800101 00000000 3003800103 0000 0000", "malformed"),
+        ("3007 a105 3003800101 3003800103", "misplaced"),
+    ] {
+        let found = read(&reader, &bytes(file));
+        assert_eq!((found.pick("/x"), found.codes()), (json!([1, 3]), vec![code]));
+    }
+    assert_eq!(read(&reader, &bytes("3003 820101")).codes(), ["missing_field"]);
 }

@@ -71,6 +71,11 @@ fn damage_to_a_3gpp_record_header_costs_one_record() {
         let found = read(&reader, &file);
         assert_eq!((found.pick(NUMBER), found.codes()), (json!([1, 3]), vec!["length"]), "{at}");
     }
+    let mut zeroed = whole.clone();
+    zeroed[18..22].copy_from_slice(&3_u32.to_be_bytes());
+    assert!(read(&reader, &zeroed).invalid.is_empty());
+    zeroed[second..second + 4 + voice(2).len()].fill(0);
+    assert_eq!(read(&reader, &zeroed).codes(), ["count"]);
     for cut in second..whole.len() {
         assert_eq!(read(&reader, &whole[..cut]).codes(), ["truncated"], "{cut}");
     }

@@ -49,6 +49,11 @@ fn values_that_fit() {
         ("REAL", &format!("02{}", text(" -1,25")), json!(-1.25)),
         ("REAL", "41", json!("-Infinity")),
         ("OBJECT IDENTIFIER", "8837 03", json!("2.999.3")),
+        (
+            "OBJECT IDENTIFIER",
+            "6983f09da7ebcfdee0c7a1a7b2c0948cc8f9d776",
+            json!("2.25.329800735698586629295641978511506172918"),
+        ),
         ("TeletexString", "e9", json!("é")),
         ("UTCTime", &text("9901311015-0030"), json!("1999-01-31T10:15:00-00:30")),
         ("GeneralizedTime", &text("20260131101500,123456"), json!("2026-01-31T10:15:00.123456")),
@@ -90,6 +95,7 @@ fn a_value_that_does_not_fit_is_null_and_keeps_its_bytes() {
     for (r#type, contents) in [
         ("INTEGER", "008000000000000000"),
         ("INTEGER", ""),
+        ("INTEGER (0..4294967295)", "f1"),
         ("BOOLEAN", "0000"),
         ("NULL", "01"),
         ("BIT STRING", "08ff"),
@@ -225,5 +231,24 @@ fn a_required_choice_may_have_an_unknown_alternative() {
     assert_eq!(
         (found.pick("/_unknown/0/path"), found.pick("/_unknown/1/tag")),
         (json!(["a"]), json!(["[8]"]))
+    );
+}
+
+#[test]
+fn an_addition_with_an_earlier_members_universal_tag_is_unknown() {
+    let found = read(
+        &reader("R ::= SEQUENCE { id INTEGER, s IA5String, ... }", json!({})),
+        &bytes("3009 020105 160141 020106"),
+    );
+    assert_eq!((found.pick("/id"), found.pick("/_unknown/0/bytes")), (json!([5]), json!(["06"])));
+}
+
+#[test]
+fn a_grammars_own_types_win_over_what_their_names_suggest() {
+    let grammar = "R ::= SEQUENCE { t [0] TIME, d [1] DURATION, i [2] IMSI }
+        TIME ::= OCTET STRING  DURATION ::= INTEGER  IMSI ::= OCTET STRING (SIZE (15))";
+    assert_eq!(
+        read(&reader(grammar, json!({})), &bytes("300a 800110 810107 82023236")).records,
+        [json!({"t": "10", "d": 7, "i": "26"})]
     );
 }
