@@ -20,7 +20,7 @@ const CP037: &[u8; 256] = b"\
     \x30\x31\x32\x33\x34\x35\x36\x37\x38\x39\xb3\xdb\xdc\xd9\xda\x9f";
 
 /// Each page's name, and where it differs from 037.
-pub(crate) const PAGES: [(&str, &[(u8, char)]); 4] = [
+pub(crate) const PAGES: [(&str, &[(u8, char)]); 5] = [
     ("cp037", &[]),
     (
         "cp273",
@@ -61,6 +61,7 @@ pub(crate) const PAGES: [(&str, &[(u8, char)]); 4] = [
             (0xbb, '|'),
         ],
     ),
+    ("cp1047", &[(0x5f, '^'), (0xad, '['), (0xb0, '¬'), (0xba, 'Ý'), (0xbb, '¨'), (0xbd, ']')]),
     ("cp1140", &[(0x9f, '€')]),
 ];
 

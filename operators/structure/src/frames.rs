@@ -6,6 +6,7 @@ use twoport_core::framing::Frames;
 
 use crate::layout::Layout;
 
+/// Each of some files that were joined may have one.
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// What DOS put at the end of a text file.
 const CTRL_Z: u8 = 0x1a;
@@ -32,7 +33,7 @@ pub(crate) struct Framer {
     frames: Frames,
     /// CR, LF and, in EBCDIC, NL.
     pub breaks: [u8; 3],
-    padding: Vec<u8>,
+    blanks: Vec<u8>,
 }
 
 impl Framer {
@@ -40,12 +41,16 @@ impl Framer {
         let byte = |character| layout.encoding.byte_of(character);
         let (cr, lf) = (byte('\r').unwrap_or(b'\r'), byte('\n').unwrap_or(b'\n'));
         let breaks = [cr, lf, byte('\u{85}').filter(|_| lf != b'\n').unwrap_or(lf)];
-        Self { frames: layout.frames, breaks, padding: layout.padding.clone() }
+        Self {
+            frames: layout.frames,
+            breaks,
+            blanks: " \t\x0c\0".chars().filter_map(byte).collect(),
+        }
     }
 
-    /// The frame that `bytes` begin with. `is_all` if the file ends with them, and `is_first` if it begins with them.
+    /// The frame that `bytes` begin with. `is_all` if the file ends with them.
     #[inline(always)]
-    pub fn frame(&self, bytes: &[u8], is_all: bool, is_first: bool) -> Frame {
+    pub fn frame(&self, bytes: &[u8], is_all: bool) -> Frame {
         let (prefix, len) = match self.frames {
             Frames::Fixed(size) => (0, size.get()),
             Frames::Length(field) if bytes.len() < field.reach() => {
@@ -55,7 +60,7 @@ impl Framer {
                 Some(len) => (field.prefix(), len.try_into().unwrap_or(usize::MAX)),
                 None => return Frame::Broken,
             },
-            Frames::Lines => return self.line(bytes, is_all, is_first),
+            Frames::Lines => return self.line(bytes, is_all),
             Frames::Plain | Frames::Blocks { .. } | Frames::ThreeGpp => return Frame::Open,
         };
         if len <= bytes.len() {
@@ -65,10 +70,9 @@ impl Framer {
         }
     }
 
-    fn line(&self, bytes: &[u8], is_all: bool, is_first: bool) -> Frame {
+    fn line(&self, bytes: &[u8], is_all: bool) -> Frame {
         let [cr, lf, nl] = self.breaks;
-        let start =
-            if is_first && bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let start = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let (end, len) = match memchr::memchr3(cr, lf, nl, bytes) {
             Some(end) if bytes[end] != cr || end + 1 < bytes.len() || is_all => {
                 (end, end + 1 + usize::from(bytes[end..].starts_with(&[cr, lf])))
@@ -79,7 +83,7 @@ impl Framer {
             _ => return Frame::Longer(bytes.len() + 1),
         };
         match start..end {
-            record if bytes[record.clone()].iter().all(|byte| self.padding.contains(byte)) => {
+            record if bytes[record.clone()].iter().all(|byte| self.blanks.contains(byte)) => {
                 Frame::Blank(len)
             }
             record if end == bytes.len() => Frame::Unended(record),

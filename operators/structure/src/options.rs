@@ -81,6 +81,8 @@ pub struct FieldOptions {
     pub fill: OneOrMore<Literal>,
     /// Whether text loses the spaces and NULs at its ends. By default it does.
     pub trim: Option<bool>,
+    /// Whether TBCD may hold `*`, `#` and `a` to `c`, as a dialled number may.
+    pub symbols: Option<bool>,
     /// Which digit of a zoned decimal has the sign. By default the last.
     pub sign: Option<Sign>,
     /// What a Unix time counts. By default seconds.

@@ -8,7 +8,7 @@ use twoport_core::{ConfigError, Emit, ReadError, Reader, ReaderType, Source};
 
 use crate::StructureOptions;
 use crate::batch::Batch;
-use crate::cutter::{Totals, cut};
+use crate::cutter::{Start, Totals, cut};
 use crate::inspect::Listing;
 use crate::layout::Layout;
 
@@ -36,8 +36,10 @@ impl ReaderType for StructureReader {
 
 impl Reader for StructureReader {
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
+        let start = Start::of(&self.layout, source)?;
+        start.detected(&self.layout).into_iter().for_each(|detected| emit.detected(detected));
         let mut batch = Batch::new(&self.layout, emit);
-        let Totals { mut bytes, blank, state } = cut(&self.layout, source, &mut batch)?;
+        let Totals { mut bytes, blank, state } = cut(&self.layout, source, &start, &mut batch)?;
         let (seen, Batch { misfit_bytes, has_emitted, .. }) = (state.seen_by_name(), batch);
         if !has_emitted {
             emit.batch(RecordBatch::new_empty(self.layout.schema.clone()))?;
@@ -51,7 +53,7 @@ impl Reader for StructureReader {
 
     fn inspect(&self, source: &Source, out: &mut dyn Write) -> Result<(), ReadError> {
         let mut listing = Listing::new(&self.layout, out)?;
-        cut(&self.layout, source, &mut listing)?;
+        cut(&self.layout, source, &Start::of(&self.layout, source)?, &mut listing)?;
         match listing.has_invalid {
             true => Err(ReadError::file(
                 "damaged",

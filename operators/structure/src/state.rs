@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use crate::field::Value;
-use crate::layout::Layout;
+use crate::layout::{Compiled, Layout};
 
 pub(crate) struct State<'a> {
     layout: &'a Layout,
@@ -13,6 +13,8 @@ pub(crate) struct State<'a> {
     seen: Vec<u64>,
     /// For each structure that counts, the sum of `seen` over those it counts, at its last record.
     counted: Vec<u64>,
+    /// The last structure that stored variables, and whether a trailer has come since.
+    header: Option<(usize, bool)>,
 }
 
 impl<'a> State<'a> {
@@ -23,12 +25,24 @@ impl<'a> State<'a> {
             variables: vec![None; layout.variables.len()],
             seen: zeros.clone(),
             counted: zeros,
+            header: None,
         }
     }
 
     #[inline]
     pub fn see(&mut self, structure: usize, records: u64) {
         self.seen[structure] += records;
+        let Compiled { stores, count, .. } = &self.layout.structures[structure];
+        if count.is_some() {
+            self.header = self.header.map(|(header, _)| (header, true));
+        } else if !stores.is_empty() {
+            self.header = Some((structure, false));
+        }
+    }
+
+    /// The last header, if a trailer has ended its records.
+    pub fn closed_header(&self) -> Option<usize> {
+        self.header.filter(|(_, is_closed)| *is_closed).map(|(header, _)| header)
     }
 
     /// The records that `trailer` counts, since its last.
@@ -44,7 +58,7 @@ impl<'a> State<'a> {
         count
     }
 
-    /// A trailer that the last records lack, and how many they are. Of several that count the same
+    /// A trailer that the last header or the last records lack, and how many they are. Of several that count the same
     /// records, as each version's may, one will do.
     pub fn missing_trailer(&self) -> Option<(&str, u64)> {
         let trailers = || {
@@ -54,6 +68,9 @@ impl<'a> State<'a> {
                 .enumerate()
                 .filter_map(|(index, each)| Some((index, each, &each.count.as_ref()?.1)))
         };
+        let is_open = self.header.is_some_and(|(header, is_closed)| {
+            !is_closed && !self.layout.structures[header].is_emitted
+        });
         let is_closed = |structure: &usize| {
             self.seen[*structure] == 0
                 || trailers().any(|(index, _, counted)| {
@@ -61,7 +78,7 @@ impl<'a> State<'a> {
                 })
         };
         let (index, trailer, _) =
-            trailers().find(|(_, _, counted)| !counted.iter().all(is_closed))?;
+            trailers().find(|(_, _, counted)| is_open || !counted.iter().all(is_closed))?;
         Some((&trailer.name, self.open_count(index)))
     }
 

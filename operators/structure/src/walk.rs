@@ -44,6 +44,8 @@ pub(crate) struct Walker<'a> {
     items: Vec<u32>,
     /// For each field that gives a size.
     loaded: Vec<Option<Value>>,
+    /// The cells that were noted in vain.
+    pub taken_back: u64,
     furthest: usize,
     is_trimmed: bool,
     /// A structure was passed over because the bytes end before a field of its conditions; with the bytes needed.
@@ -58,6 +60,7 @@ impl<'a> Walker<'a> {
             noted: Vec::new(),
             items: vec![0; layout.runs],
             loaded: vec![None; layout.fields.len()],
+            taken_back: 0,
             furthest: 0,
             is_trimmed: false,
             undecided: None,
@@ -72,6 +75,7 @@ impl<'a> Walker<'a> {
 
     /// Forgets the cells of the last record.
     pub fn take_back(&mut self) {
+        self.taken_back += self.noted.len() as u64;
         for run in self.noted.drain(..).rev() {
             // Only a list's run counts items, so this leaves the others' at 0.
             let cell = self.cells[run].pop().expect("it was noted");

@@ -44,6 +44,11 @@ impl LengthField {
         self.prefix
     }
 
+    /// Whether it is the record descriptor word of a mainframe.
+    pub fn is_descriptor_word(self) -> bool {
+        self.is_padded
+    }
+
     /// How many bytes [`frame_len`](Self::frame_len) needs.
     pub fn reach(self) -> usize {
         self.prefix.max(self.offset + self.size)

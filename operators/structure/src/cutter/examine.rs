@@ -37,8 +37,6 @@ pub(super) struct Trouble {
     pub structure: Option<usize>,
     /// Of the frame, if something says how long it is.
     pub len: Option<usize>,
-    /// The frame and the fields agree on that.
-    pub is_whole: bool,
 }
 
 impl Trouble {
@@ -49,14 +47,7 @@ impl Trouble {
         structure: Option<usize>,
         len: Option<usize>,
     ) -> Box<Self> {
-        Box::new(Self {
-            code,
-            message: message.into(),
-            column: String::new(),
-            structure,
-            len,
-            is_whole: false,
-        })
+        Box::new(Self { code, message: message.into(), column: String::new(), structure, len })
     }
 
     pub fn in_record(
@@ -67,7 +58,7 @@ impl Trouble {
     ) -> Box<Self> {
         Box::new(Self {
             column: column.to_owned(),
-            is_whole: true,
+
             ..*Self::new(code, message, Some(record.structure), Some(record.len))
         })
     }
@@ -87,18 +78,18 @@ pub(super) struct Examiner<'a> {
     common_size: Option<usize>,
     /// Records have no frames and are all text, so a line break means that they have slipped.
     refuses_breaks: bool,
+    /// See [`Start`](super::Start).
+    is_ragged: bool,
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(layout: &'a Layout, body: Range<u64>) -> Self {
+    pub fn new(layout: &'a Layout, body: Range<u64>, is_ragged: bool) -> Self {
         let (structures, framer) = (&layout.structures, Framer::new(layout));
         let may_slip = matches!(layout.frames, Frames::Plain | Frames::Fixed(_))
             && structures.iter().any(|each| each.is_sync);
         let is_checked_at_once = structures.iter().map(|each| {
             may_slip || !each.is_emitted || each.count.is_some() || !each.stores.is_empty()
         });
-        let is_all_text =
-            layout.fields.iter().all(|field| field.codec.is_text() && field.len.is_some());
         let is_checked_at_once: Vec<_> = is_checked_at_once.collect();
         let is_alone = is_checked_at_once == [false]
             && structures[0].tests.is_empty()
@@ -115,9 +106,10 @@ impl<'a> Examiner<'a> {
             common_size: structures[0]
                 .size
                 .filter(|_| structures.iter().all(|each| each.size == structures[0].size)),
-            refuses_breaks: is_all_text
-                && layout.encoding.byte_of('\n').is_some()
-                && matches!(layout.frames, Frames::Plain | Frames::Fixed(_)),
+            refuses_breaks: layout.is_text
+                && layout.frames != Frames::Lines
+                && layout.encoding.byte_of('\n').is_some(),
+            is_ragged,
             framer,
             layout,
             body,
@@ -140,7 +132,7 @@ impl<'a> Examiner<'a> {
             (at - held.start) as usize,
         );
         let is_all = held.end >= self.body.end;
-        let (span, len, is_unended) = match self.framer.frame(&data[start..], is_all, at == 0) {
+        let (span, len, is_unended) = match self.framer.frame(&data[start..], is_all) {
             Frame::Open => (start..data.len(), None, false),
             Frame::Whole { len, .. } if len > layout.record_limit => {
                 return Found::Trouble(self.too_large(Some(len)));
@@ -255,7 +247,19 @@ impl<'a> Examiner<'a> {
                 walked.end - span.start
             );
             trouble("length", message, Some(record.len))
-        } else if walked.is_trimmed && is_unended {
+        } else if walked.is_trimmed
+            && layout.encoding.byte_of('\t').is_some_and(|tab| data[span.clone()].contains(&tab))
+        {
+            trouble(
+                "length",
+                "the line is short and has a tab, which may stand for several spaces".into(),
+                Some(record.len),
+            )
+        } else if walked.is_trimmed
+            && is_unended
+            && !self.is_ragged
+            && layout.structures[record.structure].count.is_none()
+        {
             trouble(
                 "truncated",
                 format!("the file ends within a `{name}`, without a line break"),
@@ -317,7 +321,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// For a line that is not ASCII: the way of counting in which it is just as long as its structure,
-    /// or either if both put its fields in the same places.
+    /// if the other lines are too; or either if both put its fields in the same places.
     #[cold]
     fn widths(&mut self, bytes: Bytes, row: usize, variables: &[Option<Value>]) -> Option<Widths> {
         if str::from_utf8(&bytes.data[bytes.start..]).is_err() {
@@ -338,7 +342,9 @@ impl<'a> Examiner<'a> {
                 .filter_map(|&run| self.walker.cells[run].last().map(|cell| cell.start))
                 .collect();
             self.walker.take_back();
-            walked.map(|walked| (!walked.is_trimmed && walked.end == bytes.data.len(), starts))
+            walked.map(|walked| {
+                (!self.is_ragged && !walked.is_trimmed && walked.end == bytes.data.len(), starts)
+            })
         });
         match (by_bytes, by_characters) {
             (Some((_, one)), Some((_, other))) if one == other => Some(Widths::Characters),

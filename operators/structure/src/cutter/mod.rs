@@ -2,6 +2,7 @@
 
 mod examine;
 mod recover;
+mod start;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use twoport_core::framing::{ByteCounts, Frames, Window};
 use twoport_core::{Invalid, ReadError, Source};
 
 use self::examine::{Examiner, Found, Record, Trouble};
+pub(crate) use self::start::Start;
 use crate::field::Value;
 use crate::layout::Layout;
 use crate::state::State;
@@ -17,6 +19,9 @@ use crate::walk::Walker;
 /// A batch is what the window holds. It and its columns fit a core's second-level cache.
 const STEP: usize = 256 << 10;
 const SEARCH_STEP: usize = 32 << 10;
+/// Searches may note this many cells for each byte of a file.
+const MOST_PASSES: u64 = 16;
+const FREE_WORK: u64 = 1 << 22;
 /// A record is first looked for in this many bytes.
 const AHEAD: usize = 1 << 10;
 
@@ -78,30 +83,37 @@ struct Cutter<'a, S> {
     is_growing: bool,
     /// Where the last invalid tuple's bytes end.
     rejected_to: Option<u64>,
+    /// How many more cells the searches may note.
+    work_left: u64,
     totals: Totals<'a>,
 }
 
 pub(crate) fn cut<'a>(
     layout: &'a Layout,
     source: &'a Source,
+    start: &Start,
     sink: &'a mut impl Sink,
 ) -> Result<Totals<'a>, ReadError> {
-    let body = layout.framing.body(source.len())?;
+    let mut body = layout.framing.body(source.len())?;
+    body.start += start.mark;
     let bytes =
         ByteCounts { framing: source.len() - (body.end - body.start), ..ByteCounts::default() };
     let mut cutter = Cutter {
         layout,
         sink,
         window: Window::new(source, STEP),
-        examiner: Examiner::new(layout, body.clone()),
-        scout: (Window::new(source, SEARCH_STEP), Examiner::new(layout, body.clone())),
+        examiner: Examiner::new(layout, body.clone(), start.is_ragged),
+        scout: (
+            Window::new(source, SEARCH_STEP),
+            Examiner::new(layout, body.clone(), start.is_ragged),
+        ),
         line: (layout.frames == Frames::Lines).then_some(1),
         is_growing: source.growing,
         rejected_to: None,
+        work_left: source.len().saturating_mul(MOST_PASSES).saturating_add(FREE_WORK),
         totals: Totals { bytes, blank: 0, state: State::new(layout) },
         body,
     };
-    cutter.check_start()?;
     let mut at = cutter.body.start;
     while at < cutter.body.end {
         at = cutter.take_alike(at);
@@ -228,24 +240,8 @@ impl<S: Sink> Cutter<'_, S> {
             _ => "empty".into(),
         };
         let message = format!("`{path}` is {stated}, and {found} records were found");
-        Err(Trouble {
-            structure: None,
-            is_whole: true,
-            ..*Trouble::in_record(record, "count", message, path)
-        }
-        .into())
-    }
-
-    /// Text that is not in the layout's encoding would make every line invalid for another reason.
-    fn check_start(&mut self) -> Result<(), ReadError> {
-        let start = self.window.at(self.body.start, 2)?;
-        if self.line.is_some() && matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            return Err(ReadError::file(
-                "encoding",
-                "the file is in UTF-16, which cannot be read in lines; save it as UTF-8",
-            ));
-        }
-        Ok(())
+        Err(Trouble { structure: None, ..*Trouble::in_record(record, "count", message, path) }
+            .into())
     }
 
     /// A file that was cut between two records would otherwise pass for a whole one.
@@ -253,7 +249,8 @@ impl<S: Sink> Cutter<'_, S> {
         let missing =
             self.totals.state.missing_trailer().filter(|_| self.rejected_to != Some(self.body.end));
         if let Some((name, count)) = missing {
-            let message = format!("the file ends without a `{name}` for its last {count} records");
+            let message =
+                format!("the file ends without its `{name}`, {count} records after the last");
             self.reject(self.body.end..self.body.end, "truncated", message, String::new())?;
         }
         Ok(())

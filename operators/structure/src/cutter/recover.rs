@@ -6,36 +6,47 @@ use twoport_core::framing::Frames;
 use super::examine::{Found, Trouble};
 use super::{AHEAD, Cutter, Sink};
 
+const STATED_IN_A_ROW: usize = 3;
+const MOST_BAD_IN_A_ROW: usize = 64;
+
 impl<S: Sink> Cutter<'_, S> {
     /// Reports what begins at `at`, and gives where reading goes on.
     #[cold]
     pub(super) fn recover(&mut self, at: u64, mut trouble: Trouble) -> Result<u64, ReadError> {
+        // The records that follow a bad header are not those of the header before it. What cannot
+        // be told after a trailer is most likely a header too.
+        let header = trouble.structure.or(self
+            .totals
+            .state
+            .closed_header()
+            .filter(|_| trouble.code != "count"));
+        for &(variable, _) in
+            header.iter().flat_map(|&header| &self.layout.structures[header].stores)
+        {
+            self.totals.state.variables[variable] = None;
+            self.sink.store(variable, None);
+        }
         if let Some(structure) = trouble.structure {
             self.totals.state.see(structure, 1);
             self.totals.state.close_count(structure);
-            // The records that follow are not those of the header before this one.
-            for &(variable, _) in &self.layout.structures[structure].stores {
-                self.totals.state.variables[variable] = None;
-                self.sink.store(variable, None);
-            }
         }
         let stated = trouble.len.map(|len| self.body.end.min(at + len as u64));
         let is_cut = trouble.code == "truncated";
+        // Without a length that could be damaged, a record that the file cuts short is just that.
+        let has_length = matches!(self.layout.frames, Frames::Length(_))
+            || (self.layout.frames == Frames::Plain
+                && trouble
+                    .structure
+                    .is_some_and(|structure| self.layout.structures[structure].size.is_none()));
         let end = match stated {
             _ if self.layout.frames == Frames::Lines => return self.reject_line(at, trouble),
-            _ if !self.layout.structures.iter().any(|structure| structure.is_sync)
-                || (is_cut && self.is_growing) =>
-            {
-                stated
-            }
-            // Unless a record follows, bytes were lost or added. Unless its fields bear a length out, that may be what is wrong.
-            Some(stated) if stated == self.body.end || self.is_record(stated, false)? => {
-                if trouble.is_whole {
-                    Some(stated)
-                } else {
-                    self.search(at + 1, stated)?.or(Some(stated))
-                }
-            }
+            _ if !self.layout.structures.iter().any(|structure| structure.is_sync) => stated,
+            _ if is_cut && (self.is_growing || !has_length) => None,
+            // A length that its record's fields contradict may have taken in other records.
+            Some(stated) if self.leads_on(stated)? => match trouble.code {
+                "length" | "too_large" => self.search(at + 1, stated)?.or(Some(stated)),
+                _ => Some(stated),
+            },
             _ => self.search(at + 1, self.body.end)?,
         };
         let end = end.unwrap_or(self.body.end);
@@ -58,35 +69,59 @@ impl<S: Sink> Cutter<'_, S> {
         self.reject(at..end, trouble.code, trouble.message, trouble.column).map(|()| next)
     }
 
+    /// Whether records go on from `at`, so that no bytes were lost or added before it: a sound one, or the
+    /// end of the file, comes after bad ones whose lengths are known.
+    fn leads_on(&mut self, mut at: u64) -> Result<bool, ReadError> {
+        // Stated lengths do not lead from one to the next by chance; equal sizes always do.
+        let has_lengths = matches!(self.layout.frames, Frames::Length(_));
+        for _ in 0..if has_lengths { STATED_IN_A_ROW } else { MOST_BAD_IN_A_ROW } {
+            match if at < self.body.end { self.look(at, false)? } else { return Ok(true) } {
+                Ok(()) => return Ok(true),
+                Err(Some(len)) => at += len as u64,
+                Err(None) => return Ok(false),
+            }
+        }
+        Ok(has_lengths)
+    }
+
     /// The first sync point from `from` on, before `to`.
     fn search(&mut self, from: u64, to: u64) -> Result<Option<u64>, ReadError> {
         for at in from..to {
-            if self.is_record(at, true)? {
+            if self.look(at, true)?.is_ok() {
                 return Ok(Some(at));
             }
         }
         Ok(None)
     }
 
-    /// Whether a record that matches a structure begins at `at`. A sync point must also be sound throughout.
-    fn is_record(&mut self, at: u64, only_sync: bool) -> Result<bool, ReadError> {
+    /// Whether a record in which every field is sound begins at `at`. If not, its length where that is known.
+    fn look(&mut self, at: u64, only_sync: bool) -> Result<Result<(), Option<usize>>, ReadError> {
         let ((window, examiner), mut wanted) = (&mut self.scout, AHEAD);
-        loop {
+        let found = loop {
             window.at(at, wanted)?;
-            let is_record =
-                match examiner.examine(window, at, 0, &self.totals.state.variables, only_sync) {
-                    Found::More(needed) => {
-                        wanted = needed;
-                        continue;
-                    }
-                    Found::Record(record) => {
-                        !only_sync || examiner.check(window.bytes(), &record).is_ok()
-                    }
-                    Found::Trouble(trouble) => !only_sync && trouble.structure.is_some(),
-                    Found::Blank(_) => false,
-                };
-            examiner.walker.take_back();
-            return Ok(is_record);
-        }
+            match examiner.examine(window, at, 0, &self.totals.state.variables, only_sync) {
+                Found::More(needed) => wanted = needed.max(2 * wanted),
+                Found::Record(record) => {
+                    break examiner
+                        .check(window.bytes(), &record)
+                        .map(drop)
+                        .map_err(|trouble| trouble.len);
+                }
+                Found::Trouble(trouble) => break Err(trouble.len),
+                Found::Blank(len) => break Err(Some(len)),
+            }
+        };
+        examiner.walker.take_back();
+        let Some(left) =
+            self.work_left.checked_sub(std::mem::take(&mut examiner.walker.taken_back))
+        else {
+            self.flush()?;
+            let message = format!(
+                "so much before byte {at} looks like records, and is none, that the search for the next was given up"
+            );
+            return Err(ReadError::file("damaged", message));
+        };
+        self.work_left = left;
+        Ok(found)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::types::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, Int64Array, StringArray, make_array};
 use arrow_schema::DataType;
-use twoport_core::columns::digits::{self, Alphabet, Nibbles};
+use twoport_core::columns::digits::{self, Nibbles};
 use twoport_core::columns::{Cells, Contents};
 use twoport_core::framing::ByteOrder;
 
@@ -24,14 +24,14 @@ impl Field {
                     self.strings(cells, |bytes, out| encoding.append(bytes, *trims, out)),
                 );
             }
-            (Codec::Digits(Nibbles::LowFirst), _) => {
+            (Codec::Digits(Nibbles::LowFirst, alphabet), _) => {
                 return Arc::new(self.strings(cells, |bytes, out| {
-                    digits::append(bytes, Nibbles::LowFirst, Alphabet::DECIMAL, out)
+                    digits::append(bytes, Nibbles::LowFirst, alphabet, out)
                 }));
             }
-            (Codec::Digits(Nibbles::HighFirst), _) => {
+            (Codec::Digits(Nibbles::HighFirst, alphabet), _) => {
                 return Arc::new(self.strings(cells, |bytes, out| {
-                    digits::append(bytes, Nibbles::HighFirst, Alphabet::DECIMAL, out)
+                    digits::append(bytes, Nibbles::HighFirst, alphabet, out)
                 }));
             }
             (&Codec::Float(binary), DataType::Float32) => {

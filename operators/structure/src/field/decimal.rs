@@ -46,11 +46,12 @@ pub(super) fn packed(bytes: &[u8]) -> Option<i128> {
 
 /// In EBCDIC, or in ASCII with either of the two ways to overpunch a sign. No byte is in two of them.
 #[inline(always)]
-pub(super) fn zoned(bytes: &[u8], sign: Sign) -> Option<i128> {
+pub(super) fn zoned(bytes: &[u8], sign: Sign, is_ebcdic: bool) -> Option<i128> {
     let (&signed, others) =
         if sign == Sign::Leading { bytes.split_first()? } else { bytes.split_last()? };
     let (zero, factor, digit) = match signed {
         0xa0.. => (0xf0, sign_of(signed >> 4)?, signed & 0xf),
+        _ if is_ebcdic => return None,
         b'0'..=b'9' => (b'0', 1, signed - b'0'),
         b'p'..=b'y' => (b'0', -1, signed - b'p'),
         b'{' => (b'0', 1, 0),

@@ -37,8 +37,11 @@ pub(crate) enum Codec {
     UnixTime(Binary, i64),
     Float(Binary),
     Packed,
-    Zoned(Sign),
-    Digits(Nibbles),
+    Zoned {
+        sign: Sign,
+        is_ebcdic: bool,
+    },
+    Digits(Nibbles, &'static Alphabet),
     DigitsNumber(Nibbles),
     DigitsTime(Nibbles, Clock),
     Text {
@@ -85,7 +88,7 @@ impl Codec {
                 time::since_1970(binary.word(bytes), *ticks).map(i128::from)
             }
             Self::Packed => decimal::packed(bytes.exact()),
-            Self::Zoned(sign) => decimal::zoned(bytes.exact(), *sign),
+            Self::Zoned { sign, is_ebcdic } => decimal::zoned(bytes.exact(), *sign, *is_ebcdic),
             Self::DigitsNumber(order) => decimal::digits(unpacked(bytes, *order, scratch)?),
             Self::DigitsTime(order, clock) => clock.read(unpacked(bytes, *order, scratch)?),
             Self::TextNumber(encoding, point) => {
@@ -93,7 +96,7 @@ impl Codec {
             }
             Self::TextTime(encoding, clock) => clock.read(encoding.trimmed(bytes, scratch)?),
             Self::Float(_)
-            | Self::Digits(_)
+            | Self::Digits(..)
             | Self::Text { .. }
             | Self::TextFloat(_)
             | Self::Bytes => None,
@@ -104,11 +107,12 @@ impl Codec {
         match self {
             Self::UnixTime(..) => "a time within the years 1 to 9999".into(),
             Self::Packed => "a packed decimal".into(),
-            Self::Zoned(_) => "a zoned decimal; digits with padding have the type `integer`".into(),
-            Self::Digits(Nibbles::LowFirst) | Self::DigitsNumber(Nibbles::LowFirst) => {
-                "digits in TBCD".into()
+            Self::Zoned { .. } => {
+                "a zoned decimal; digits with padding have the type `integer`".into()
             }
-            Self::Digits(_) | Self::DigitsNumber(_) => "digits in BCD".into(),
+            Self::Digits(Nibbles::LowFirst, _) => "digits in TBCD; see `symbols`".into(),
+            Self::DigitsNumber(Nibbles::LowFirst) => "digits in TBCD".into(),
+            Self::Digits(..) | Self::DigitsNumber(_) => "digits in BCD".into(),
             Self::DigitsTime(_, clock) | Self::TextTime(_, clock) => {
                 format!("a time of the form {}", clock.format)
             }
@@ -118,7 +122,7 @@ impl Codec {
             Self::TextNumber(_, None) => "digits with an optional sign".into(),
             Self::TextNumber(_, Some(scale)) => {
                 format!(
-                    "a number with a point and up to {scale} digits after it; where the point is implied, the type is `integer` with a `scale`"
+                    "a number with a point and up to {scale} digits after it (`1,250` could be thousands); where the point is implied, the type is `integer` with a `scale`"
                 )
             }
             Self::Integer(_) | Self::Float(_) | Self::TextFloat(_) | Self::Bytes => {
@@ -148,7 +152,7 @@ impl Field {
     pub fn is_null(&self, bytes: &[u8]) -> bool {
         self.is_fill(bytes)
             || match &self.codec {
-                Codec::Digits(_) | Codec::DigitsNumber(_) | Codec::DigitsTime(..) => {
+                Codec::Digits(..) | Codec::DigitsNumber(_) | Codec::DigitsTime(..) => {
                     bytes.iter().all(|&byte| byte == 0xff)
                 }
                 Codec::Text { trims: false, .. } => bytes.is_empty(),
@@ -171,8 +175,10 @@ impl Field {
             Codec::Text { encoding, trims } => {
                 encoding.append(bytes.into(), *trims, &mut scratch).map(|()| Value::Bytes(scratch))
             }
-            Codec::Digits(order) => unpacked(bytes.into(), *order, &mut scratch)
-                .map(|digits| Value::Bytes(digits.to_vec())),
+            Codec::Digits(order, alphabet) => {
+                digits::append(bytes.into(), *order, alphabet, &mut scratch)
+                    .map(|()| Value::Bytes(scratch))
+            }
             Codec::TextFloat(encoding) => {
                 text::float(encoding.trimmed(bytes.into(), &mut scratch)?)
                     .map(|_| Value::Bytes(bytes.to_vec()))

@@ -81,6 +81,12 @@ impl Clock {
         parse(&mut parts, text, self.items.iter())
             .ok()
             .filter(|()| parts.nanosecond().unwrap_or(0).is_multiple_of(1000))?;
+        // chrono would take `26` for the year 26, and a 60th second for the next minute's first.
+        if parts.year().is_some_and(|year| year < 1000 && !text.contains(&format!("{year:04}")))
+            || parts.second() == Some(60)
+        {
+            return None;
+        }
         let micros = match &self.data_type {
             DataType::Date32 => return Some(parts.to_naive_date().ok()?.to_epoch_days().into()),
             DataType::Time64(_) => (parts.to_naive_time().ok()? - NaiveTime::MIN)

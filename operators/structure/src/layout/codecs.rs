@@ -3,7 +3,7 @@
 use arrow_schema::DataType;
 use twoport_charset::Charset;
 use twoport_core::ConfigError;
-use twoport_core::columns::digits::Nibbles;
+use twoport_core::columns::digits::{Alphabet, Nibbles};
 use twoport_core::framing::ByteOrder;
 
 use crate::field::{Binary, Clock, Codec, Encoding, MOST_DIGITS, unix_time};
@@ -47,6 +47,7 @@ pub(super) fn check_keys(kind: T, field: &FieldOptions) -> Result<(), ConfigErro
         T::Integer | T::Decimal => &["size", "text_encoding", "fill", "scale"],
         T::Float => &["size", "text_encoding", "fill"],
         T::Timestamp => &["size", "text_encoding", "fill", "format"],
+        T::Tbcd if field.scale.is_none() => &["size", "fill", "scale", "symbols"],
         T::Bcd | T::Tbcd | T::Packed => &["size", "fill", "scale"],
         T::Zoned => &["size", "fill", "scale", "sign"],
         T::UnixTime => &["size", "fill", "byte_order", "unit"],
@@ -65,6 +66,7 @@ pub(super) fn check_keys(kind: T, field: &FieldOptions) -> Result<(), ConfigErro
         ("text_encoding", field.text_encoding.is_some()),
         ("fill", !field.fill.is_empty()),
         ("trim", field.trim.is_some()),
+        ("symbols", field.symbols.is_some()),
         ("sign", field.sign.is_some()),
         ("unit", field.unit.is_some()),
         ("format", field.format.is_some()),
@@ -155,14 +157,24 @@ pub(super) fn typed(
         }
         T::Decimal => (Codec::TextNumber(encoding, field.scale), number(bytes, field.scale)?),
         T::Float => (Codec::TextFloat(encoding), DataType::Float64),
-        T::Bcd | T::Tbcd if field.scale.is_none() => (Codec::Digits(order), DataType::Utf8),
+        T::Bcd | T::Tbcd if field.scale.is_none() => (
+            Codec::Digits(
+                order,
+                if field.symbols == Some(true) { Alphabet::TELEPHONE } else { Alphabet::DECIMAL },
+            ),
+            DataType::Utf8,
+        ),
         T::Bcd | T::Tbcd => {
             (Codec::DigitsNumber(order), number(bytes.saturating_mul(2), field.scale)?)
         }
         T::Packed => (Codec::Packed, number(bytes.saturating_mul(2) - 1, field.scale)?),
-        T::Zoned => {
-            (Codec::Zoned(field.sign.unwrap_or(Sign::Trailing)), number(bytes, field.scale)?)
-        }
+        T::Zoned => (
+            Codec::Zoned {
+                sign: field.sign.unwrap_or(Sign::Trailing),
+                is_ebcdic: matches!(encoding.charset, Charset::Ebcdic(_)),
+            },
+            number(bytes, field.scale)?,
+        ),
         T::UnixTime => {
             let (data_type, ticks) = unix_time(field.unit.unwrap_or(Unit::S));
             // Four bytes are needed without their sign from 2038 on.
@@ -172,6 +184,9 @@ pub(super) fn typed(
             let clock = clock()?;
             let data_type = clock.data_type.clone();
             match kind {
+                T::Timestamp if clock.is_digits && clock.len > bytes => {
+                    return mistake(format!("`format` needs a `size` of {}", clock.len));
+                }
                 T::Timestamp => (Codec::TextTime(encoding, clock), data_type),
                 _ if clock.is_digits && clock.len.div_ceil(2) <= bytes => {
                     (Codec::DigitsTime(order, clock), data_type)

@@ -84,8 +84,8 @@ fn value(literal: &Literal, field: &Field) -> Result<Value, ConfigError> {
                 text => fitting(text.into(), text.chars().count()),
             }
         }
-        (Literal::Text(text), Codec::Digits(_))
-            if text.bytes().all(|byte| byte.is_ascii_digit()) =>
+        (Literal::Text(text), Codec::Digits(..))
+            if text.bytes().all(|byte| b"0123456789*#abc".contains(&byte)) =>
         {
             fitting(text.clone().into(), text.len().div_ceil(2))
         }

@@ -206,6 +206,7 @@ impl Compiler {
         let size = self.amount(&size).map_err(|error| error.within("size"))?;
         let shortfall = match &codec {
             None | Some(Codec::Text { .. }) => Shortfall::Padding,
+            Some(Codec::Zoned { .. }) => Shortfall::AllOrNothing,
             Some(codec) if codec.is_text() => Shortfall::AllOrNothing,
             Some(_) => Shortfall::Fault,
         };

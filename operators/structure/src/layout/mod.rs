@@ -30,6 +30,8 @@ pub(crate) struct Layout {
     pub padding: Vec<u8>,
     /// `None` if it is to be found out for each line.
     pub widths: Option<Widths>,
+    /// The whole file is text, so it may have a byte-order mark.
+    pub is_text: bool,
     pub record_limit: usize,
 }
 

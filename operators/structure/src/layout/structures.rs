@@ -94,6 +94,9 @@ impl Layout {
             parts.into_iter().map(|part| (part.compiled, part.columns)).unzip();
         let Compiler { fields, runs, encoding, .. } = compiler;
         let (schema, columns) = schema::unite(&structures, columns, &fields, &variables, &carried)?;
+        let is_text = frames == Frames::Lines
+            || (matches!(frames, Frames::Plain | Frames::Fixed(_))
+                && fields.iter().all(|field| field.codec.is_text() && field.len.is_some()));
         let padding = if frames == Frames::Lines { vec![] } else { vec![0x00, 0xff] }
             .into_iter()
             .chain(encoding.byte_of(' '))
@@ -115,6 +118,7 @@ impl Layout {
             encoding,
             padding,
             widths,
+            is_text,
             record_limit,
         })
     }
@@ -130,6 +134,9 @@ fn check(
     let structures = &options.structures;
     let is_named_twice = |(index, one): &(usize, &Structure)| {
         structures[..*index].iter().any(|other| other.name == one.name)
+    };
+    let is_hidden = |(index, one): &(usize, &Structure)| {
+        !one.when.is_empty() && structures[..*index].iter().any(|other| other.when == one.when)
     };
     let takes_all = structures.iter().rev().skip(1).rfind(|structure| structure.when.is_empty());
     match frames {
@@ -165,6 +172,13 @@ fn check(
         _ if let Some((_, twice)) = structures.iter().enumerate().find(is_named_twice) => mistake(
             "structures",
             format!("two are called `{}`", twice.name.as_deref().unwrap_or_default()),
+        ),
+        _ if let Some((_, hidden)) = structures.iter().enumerate().find(is_hidden) => mistake(
+            "structures",
+            format!(
+                "`{}` has the `when` of one before it, and would take no record",
+                hidden.name.as_deref().unwrap_or_default()
+            ),
         ),
         _ if let Some(Structure { name: Some(name), .. }) = takes_all => mistake(
             "structures",

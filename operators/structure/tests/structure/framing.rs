@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use twoport_core::Source;
 
-use crate::{bytes, layout, read, read_source};
+use crate::{bytes, failure, layout, read, read_source};
 
 fn word() -> Value {
     json!([{"name": "n", "type": "u8"}, {"name": "word", "type": "text", "size": "rest"}])
@@ -82,6 +82,7 @@ fn lines_as_editors_save_them_give_the_same_records() {
         "Ann    12ok  \nBo           ",
         "\u{feff}Ann    12ok  \r\n\r\n   \r\nBo           \r\n\x1a",
         "Ann    12ok\rBo\r",
+        "Ann    12ok\n\x0c\n\u{feff}Bo",
         "Ann    12ok       \nBo     \n",
     ] {
         let found = read(&reader, text);
@@ -97,9 +98,13 @@ fn lines_as_editors_save_them_give_the_same_records() {
 fn a_line_that_may_have_lost_more_than_spaces_is_invalid() {
     let found = read(
         &layout(person(), json!({"framing": "lines"})),
-        "Ann    1\nBo      2ok  !\n\nCy      x\nDi      4o",
+        "Ann    1\nBo      2ok  !\n\nCy      x\nDi\t4\n",
     );
-    assert_eq!(found.codes(), ["length", "length", "type", "truncated"]);
+    assert_eq!(found.codes(), ["length", "length", "type", "length"]);
+    assert_eq!(
+        read(&layout(person(), json!({"framing": "lines"})), "Ann    12ok  \nDi      4o").codes(),
+        ["truncated"]
+    );
     assert_eq!(
         found.invalid.iter().map(|invalid| invalid.line).collect::<Vec<_>>(),
         [1, 2, 4, 5].map(Some)
@@ -110,11 +115,45 @@ fn a_line_that_may_have_lost_more_than_spaces_is_invalid() {
 fn widths_count_bytes_or_characters_whichever_fits() {
     let fields =
         json!([{"name": "a", "type": "text", "size": 4}, {"name": "b", "type": "text", "size": 4}]);
-    let file = "Éva XYZW\nÉvaXYZW\nAnn Zoë\nÉva X\n";
-    let found = read(&layout(fields.clone(), json!({"framing": "lines"})), file);
-    assert_eq!((found.pick("b"), found.codes()), (json!(["XYZW", "XYZW", "Zoë"]), vec!["widths"]));
-    let found = read(&layout(fields, json!({"framing": "lines", "widths": "characters"})), file);
-    assert_eq!(found.pick("b"), json!(["XYZW", "YZW", "Zoë", "X"]));
+    let reader = layout(fields.clone(), json!({"framing": "lines"}));
+    for file in ["Éva XYZW\nAnn Zoë \n", "ÉvaXYZW\nAnn Zoë\n"] {
+        assert_eq!(read(&reader, file).pick("b"), json!(["XYZW", "Zoë"]));
+    }
+    // Where lines are trimmed, one can have just the right number of bytes by chance.
+    let trimmed = "Éva XYZ\nEva XYZ\nAnn Zoë\n";
+    let found = read(&reader, trimmed);
+    assert_eq!((found.pick("b"), found.codes()), (json!(["XYZ", "Zoë"]), vec!["widths"]));
+    let told = layout(fields, json!({"framing": "lines", "widths": "characters"}));
+    assert_eq!(read(&told, trimmed).pick("b"), json!(["XYZ", "XYZ", "Zoë"]));
+}
+
+#[test]
+fn a_byte_order_mark_shifts_no_record() {
+    let fields = json!([{"name": "v", "type": "text", "size": 2}]);
+    assert_eq!(
+        read(&layout(fields.clone(), json!({})), "\u{feff}abcd").pick("v"),
+        json!(["ab", "cd"])
+    );
+    assert_eq!(
+        read(&layout(fields.clone(), json!({"text_encoding": "utf-16"})), b"\xff\xfea\0b\0")
+            .pick("v"),
+        json!(["a", "b"])
+    );
+    assert_eq!(
+        failure(&layout(fields, json!({"framing": "lines"})), b"\xff\xfea\0\n\0"),
+        "encoding"
+    );
+}
+
+#[test]
+fn a_block_is_not_taken_for_a_record() {
+    assert_eq!(
+        failure(
+            &layout(word(), json!({"framing": "rdw"})),
+            &bytes("00100000 00060000 4142 00060000 4344")
+        ),
+        "framing"
+    );
 }
 
 #[test]

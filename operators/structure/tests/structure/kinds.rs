@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use twoport_structure::StructureReader;
 
-use crate::{bytes, read, reader};
+use crate::{bytes, failure, read, reader};
 
 fn switch() -> StructureReader {
     let kind = json!({"name": "kind", "type": "text", "size": 2});
@@ -50,14 +50,17 @@ fn a_trailer_that_is_wrong_or_missing_is_reported() {
         (found.codes(), &*found.invalid[0].message),
         (vec!["count"], "`calls` is 2, and 1 records were found")
     );
+    assert_eq!(read(&switch(), bytes(&[OLD, "4844 01 09"].concat())).codes(), ["truncated"]);
     let found = read(&switch(), bytes(&[OLD, "4341 05"].concat()));
     assert_eq!((found.codes(), found.records.len()), (vec!["truncated"], 3));
 }
 
 #[test]
 fn records_after_a_bad_header_do_not_take_the_one_before() {
-    let found = read(&switch(), bytes(&[OLD, "4844 01 0a  4341 09  5452 01", NEW].concat()));
-    assert_eq!((found.pick("id"), found.codes()), (json!([1, 2, 3, 4]), vec!["type"]));
+    for (header, code) in [("4844 01 0a", "type"), ("6844 01 09", "unknown_kind")] {
+        let found = read(&switch(), bytes(&[OLD, header, "4341 09  5452 01", NEW].concat()));
+        assert_eq!((found.pick("id"), found.codes()), (json!([1, 2, 3, 4]), vec![code]));
+    }
 }
 
 #[test]
@@ -141,9 +144,9 @@ fn random_layouts_account_for_random_bytes() {
                     if random.u8(..3) == 0 { amount(&mut random) } else { Value::Null };
                 fields.push(field);
             }
-            json!({"name": name, "when": {"n": {"max": random.u8(..5)}}, "sync": random.bool(), "store": "n", "fields": fields})
+            json!({"name": name, "when": {"n": {"min": name.len() - 1, "max": random.u8(1..5)}}, "sync": random.bool(), "store": "n", "fields": fields})
         };
-        let structures = [structure("a"), structure("b")];
+        let structures = [structure("a"), structure("bb")];
         let options = json!({"structures": structures, "carry": "n", "framing": framings[random.usize(..framings.len())]});
         let file: Vec<_> = (0..random.usize(..200))
             .map(|_| b"\0\x01\x02\x03\x04\n 1\x1c\xc3\xa9"[random.usize(..11)])
@@ -151,4 +154,38 @@ fn random_layouts_account_for_random_bytes() {
         records += read(&reader(options), file).records.len();
     }
     assert!(records > 3000, "{records}");
+}
+
+#[test]
+fn a_sync_point_is_not_searched_for_where_nothing_has_slipped() {
+    let fields = json!([{"name": "k", "type": "u8"}, {"name": "a", "type": "u8"}]);
+    let reader = |framing| {
+        reader(
+            json!({"framing": framing, "structures": [{"when": {"k": 1}, "sync": true, "fields": fields}]}),
+        )
+    };
+    for (framing, file, codes) in [
+        (
+            json!({"type": "fixed", "size": 4}),
+            "01050000 09000107 09000107 01020100",
+            vec!["unknown_kind"; 2],
+        ),
+        (json!({"type": "fixed", "size": 4}), "01050000 01020000 090107", vec!["truncated"]),
+        (
+            json!("rdw"),
+            &format!("00060000 0105 {} 00060000 0102", "00060000 0901".repeat(5)),
+            vec!["unknown_kind"; 5],
+        ),
+    ] {
+        let found = read(&reader(framing), bytes(file));
+        assert_eq!((found.pick("a"), found.codes()), (json!([5, 2]), codes));
+    }
+}
+
+#[test]
+fn a_search_that_would_take_the_square_of_the_file_is_given_up() {
+    let fields = json!([{"name": "k", "type": "u8"}, {"name": "n", "type": "u32"}, {"name": "v", "type": "packed", "size": 2, "count": "n"}]);
+    let reader =
+        reader(json!({"structures": [{"when": {"k": 0}, "sync": true, "fields": fields}]}));
+    assert_eq!(failure(&reader, &bytes(&format!("07{}", "0000101010".repeat(200_000)))), "damaged");
 }

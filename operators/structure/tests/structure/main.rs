@@ -86,6 +86,17 @@ fn read(reader: &StructureReader, bytes: impl AsRef<[u8]>) -> Read {
     read_source(reader, &Source::from_bytes("test.bin", bytes.as_ref()))
 }
 
+/// The code with which the file fails.
+#[track_caller]
+fn failure(reader: &StructureReader, bytes: &[u8]) -> String {
+    read_file(reader, &Source::from_bytes("test.bin", bytes), |_, _| Ok(()))
+        .1
+        .unwrap_err()
+        .into_failure()
+        .code
+        .into()
+}
+
 /// Bytes from hex, in which spaces mean nothing.
 fn bytes(text: &str) -> Vec<u8> {
     hex::decode(text.replace(' ', "")).unwrap()
@@ -137,6 +148,6 @@ fn inspect_shows_offsets_and_hex_beside_each_field() {
             "5 02 at = 2"
         ]
     );
-    assert_eq!(lines[7], "8 a1f3 invalid: `imsi`: a1f3 is not digits in TBCD");
+    assert_eq!(lines[7], "8 a1f3 invalid: `imsi`: a1f3 is not digits in TBCD; see `symbols`");
     assert!(lines[10].starts_with("12 09 invalid: the file ends") && shown.is_err());
 }

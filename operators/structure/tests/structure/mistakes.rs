@@ -68,6 +68,11 @@ fn in_a_structure() {
         structure["fields"] = fields.clone();
         refused(json!({"structures": [structure]}), saying);
     }
+    let chosen = |name: &str| json!({"name": name, "when": {"kind": 1}, "fields": fields});
+    refused(
+        json!({"structures": [chosen("a"), chosen("b")]}),
+        "`b` has the `when` of one before it",
+    );
     let named = |name: &str| json!({"name": name, "fields": fields});
     refused(
         json!({"structures": [named("a"), named("b")]}),
