@@ -25,5 +25,6 @@ mod kafka;
 mod read;
 mod run;
 mod seen_before;
+mod stores;
 mod support;
 mod watch;

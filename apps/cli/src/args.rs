@@ -47,6 +47,9 @@ pub(crate) struct ParserArgs {
     /// Set a reader's option, as in `separator=;`, `skip_rows=2` or `column_names=["a","b"]`
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+    /// Set an option of the store that a URL leads to, as in `region=eu-west-1`
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub store: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -59,7 +62,7 @@ pub(crate) struct InspectArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct ReadArgs {
-    /// The files, in the order in which to read them; `-` is standard input
+    /// The files, in the order in which to read them: paths, `s3://…` or `az://…`; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]

@@ -2,18 +2,19 @@
 
 use std::io::{self, BufWriter, Write};
 
-use twoport::{ChainId, Origin, ReadError, Registry, Source};
+use twoport::{ChainId, Origin, ReadError, Registry};
 
 use crate::args::InspectArgs;
 use crate::console::{Console, printable};
 use crate::exit::Outcome;
-use crate::read::{Parsers, file_info};
+use crate::read::{Opener, Parsers, file_info};
 
 pub(crate) fn inspect(args: &InspectArgs, registry: &Registry, console: &Console) -> Outcome {
     let (registry, path) = (registry.to_inspect(), &args.file);
     let parser = Parsers::new(&args.parser, &registry)?.take(path)?;
     let mut out = Printed { out: BufWriter::new(io::stdout().lock()), trouble: None };
-    let source = Source::open(Origin::new(file_info(path), ChainId::default()));
+    let source = Opener::new(std::slice::from_ref(path), &args.parser, &registry)?
+        .open(Origin::new(file_info(path), ChainId::default()));
     let shown = source.and_then(|source| parser.reader.inspect(&source, &mut out));
     out.trouble.map_or_else(|| out.out.flush(), Err)?;
     if let Err(error) = shown.map_err(ReadError::into_failure) {

@@ -39,6 +39,7 @@ mod origin;
 mod reader;
 mod registry;
 mod source;
+mod store;
 mod tuple;
 
 pub use arrow_array;
@@ -55,4 +56,5 @@ pub use origin::{ChainId, Origin};
 pub use reader::{Reader, ReaderType};
 pub use registry::Registry;
 pub use source::{Earlier, Source};
+pub use store::{Connect, Location, Object, Store, StoreSettings};
 pub use tuple::{Data, JSON_NAME, KIND, Parsed, Rejected, SPARSE, Tuple};

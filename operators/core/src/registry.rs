@@ -1,11 +1,12 @@
 //! The readers that a configuration can name.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{ConfigError, Reader, ReaderType, nearest, parse_options};
+use crate::{ConfigError, Connect, Reader, ReaderType, nearest, parse_options};
 
 type Build = fn(Value, &Path) -> Result<Arc<dyn Reader>, ConfigError>;
 
@@ -17,10 +18,11 @@ struct Entry {
     build_to_inspect: Build,
 }
 
-/// Readers by name. A toolkit is a function that adds its readers to one.
+/// Readers and stores by name. A toolkit is a function that adds its own to one.
 #[derive(Clone, Default)]
 pub struct Registry {
     entries: Vec<Entry>,
+    pub(crate) stores: BTreeMap<&'static str, Connect>,
 }
 
 impl Registry {
@@ -45,7 +47,7 @@ impl Registry {
     pub fn to_inspect(&self) -> Self {
         let entries =
             self.entries.iter().map(|entry| Entry { build: entry.build_to_inspect, ..*entry });
-        Self { entries: entries.collect() }
+        Self { entries: entries.collect(), stores: self.stores.clone() }
     }
 
     /// The names of the readers, in the order in which they were added.

@@ -3,6 +3,7 @@
 pub mod broker;
 pub mod embedded;
 mod process;
+pub mod store;
 
 use std::fs;
 use std::io::Write;

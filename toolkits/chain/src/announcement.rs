@@ -7,7 +7,7 @@ use twoport_core::{Attributes, ConfigError};
 
 use crate::Pipeline;
 use crate::config::{Place, numbered};
-use crate::delivery::Stamp;
+use crate::delivery::{Sight, Stamp};
 
 /// Says that there is a file to read. Other programs need only `path` and `attributes`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ impl Announcement {
 
 /// The file at `place` or, if there is none, each that may have been moved away from there.
 fn whereabouts(place: Place) -> Vec<Place> {
-    if place.path.is_file() {
+    if place.path.is_file() || matches!(Sight::of(&place), Ok(Sight::Stored(_))) {
         return vec![place];
     }
     let is_numbered = |path: &Path, first: &Path| {

@@ -53,4 +53,6 @@ pub fn standard_toolkit(registry: &mut Registry) {
     registry.add::<asn1::Asn1Reader>();
     #[cfg(feature = "structure")]
     registry.add::<structure::StructureReader>();
+    #[cfg(feature = "stores")]
+    twoport_stores::add_to(registry);
 }

@@ -1,5 +1,6 @@
 //! `twoport read`.
 
+mod opener;
 mod parsers;
 mod printer;
 mod progress;
@@ -8,13 +9,14 @@ mod table;
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use twoport::chain::Parser;
 use twoport::{Data, FileInfo, ReaderOperator, Registry, Tuple};
 
+pub(crate) use self::opener::{Opener, file_info};
 pub(crate) use self::parsers::Parsers;
 use self::printer::{Printer, Style};
 use self::report::Report;
@@ -40,6 +42,7 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
         .iter()
         .map(|path| Ok((file_info(path), parsers.take(path)?)))
         .collect::<anyhow::Result<Vec<_>>>()?;
+    let opener = Arc::new(Opener::new(&args.files, &args.parser, registry)?);
     let threads =
         args.threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let (style, started) = (Style { format, source: args.source }, Instant::now());
@@ -50,9 +53,8 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
         console.show_bar(progress::TEMPLATE);
     }
 
-    let same_parser = |a: &(FileInfo, Parser), b: &(FileInfo, Parser)| {
-        std::sync::Arc::ptr_eq(&a.1.reader, &b.1.reader)
-    };
+    let same_parser =
+        |a: &(FileInfo, Parser), b: &(FileInfo, Parser)| Arc::ptr_eq(&a.1.reader, &b.1.reader);
     for run in files.chunk_by(same_parser) {
         let parser = &run[0].1;
         let operator = ReaderOperator::new(parser.reader.clone())
@@ -60,8 +62,10 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
             .parser(parsers.label(parser));
         let (files, bar): (Vec<_>, _) =
             (run.iter().map(|(file, _)| file.clone()).collect(), console.bar.clone());
-        let (data, mut metrics) =
-            operator.start_with(stream::iter(files), move |origin| progress::open(origin, &bar));
+        let opener = opener.clone();
+        let (data, mut metrics) = operator.start_with(stream::iter(files), move |origin| {
+            opener.open(origin).map(|source| progress::watched(source, &bar))
+        });
         let encoders = if style.is_costly() { threads.get().min(MOST_ENCODERS) } else { 1 };
         let mut tuples = data
             .map(|tuple| {
@@ -96,12 +100,4 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
     }
     printer.finish()?;
     report.finish(started.elapsed())
-}
-
-pub(crate) fn file_info(path: &Path) -> FileInfo {
-    FileInfo::new(if path == Path::new("-") {
-        PathBuf::from("/dev/stdin")
-    } else {
-        path.to_owned()
-    })
 }

@@ -114,8 +114,8 @@ fn listed(config: Value) -> Result<Vec<Keys>, ConfigError> {
 }
 
 /// A value is JSON if it reads as JSON, and text otherwise.
-fn setting(text: &str) -> Result<(String, Value), ConfigError> {
-    let mistake = || ConfigError::new(format!("--set {text}: expected KEY=VALUE"));
+pub(super) fn setting(text: &str) -> Result<(String, Value), ConfigError> {
+    let mistake = || ConfigError::new(format!("`{text}`: expected KEY=VALUE"));
     let (key, value) = text.split_once('=').ok_or_else(mistake)?;
     let word = ["true", "false"].into_iter().find(|word| value.eq_ignore_ascii_case(word));
     Ok((

@@ -10,15 +10,14 @@ use crate::console::printable;
 
 pub(super) const TEMPLATE: &str = "{prefix} {wide_bar} {percent:>3}% {msg}";
 
-/// Opens a file so that reading it moves `bar`. A reader that passes over it twice fills the bar twice.
-pub(super) fn open(origin: Origin, bar: &ProgressBar) -> Result<Source, ReadError> {
-    let source = Source::open(origin)?;
+/// The same file, so that reading it moves `bar`. A reader that passes over it twice fills the bar twice.
+pub(super) fn watched(source: Source, bar: &ProgressBar) -> Source {
     if bar.is_hidden() {
-        return Ok(source);
+        return source;
     }
     bar.set_prefix(printable(&source.origin().file.name));
     bar.set_length(source.len());
-    Ok(Source::new(Origin::clone(source.origin()), Arc::new(Watched { source, bar: bar.clone() })))
+    Source::new(Origin::clone(source.origin()), Arc::new(Watched { source, bar: bar.clone() }))
 }
 
 struct Watched {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use regex::Regex;
 use serde::Deserialize;
-use twoport_core::{ConfigError, FileInfo};
+use twoport_core::{ConfigError, FileInfo, Location, Registry, StoreSettings};
 
 use super::{name, pattern, seconds, spellings};
 
@@ -14,8 +14,11 @@ use super::{name, pattern, seconds, spellings};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct InputOptions {
-    /// A folder, relative to the pipeline file.
+    /// A folder, relative to the pipeline file, or one in a store, such as `s3://bucket/inbox`.
     path: PathBuf,
+    /// Settings for the store, over those of the environment.
+    #[serde(default)]
+    store: StoreSettings,
     /// What the input is called in the stored progress. By default, `path` as it is written.
     name: Option<String>,
     /// What the parsers' `filter_stream` is matched against.
@@ -46,13 +49,14 @@ pub(crate) enum Order {
     Name,
 }
 
-#[derive(Debug)]
 pub(crate) struct Input {
     pub name: String,
     /// As the pipeline has it, tidied.
     written: PathBuf,
-    /// Without links, as are `archive` and `failed`.
+    /// Without links, as are `archive` and `failed`; or a store's URL.
     pub root: PathBuf,
+    /// Where that URL leads.
+    pub location: Option<Location>,
     pub stream: String,
     filter: Option<Regex>,
     pub settle: Duration,
@@ -63,12 +67,30 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    pub(super) fn new(options: InputOptions, folder: &Path) -> Result<Self, ConfigError> {
-        if options.path.to_string_lossy().contains("://") {
-            return Err(ConfigError::new("must be a folder, not a URL").within("path"));
-        }
-        let written = name::tidy(&options.path);
-        let root = resolve(&folder.join(&options.path));
+    pub(super) fn new(
+        options: InputOptions,
+        registry: &Registry,
+        folder: &Path,
+    ) -> Result<Self, ConfigError> {
+        let location = registry
+            .connect(&options.path, &options.store)
+            .map_err(|error| error.within(options.path.display()))?;
+        let (written, root) = match Location::split(&options.path) {
+            Some(_) if options.follow || options.archive.is_some() || options.failed.is_some() => {
+                let why = "a store has no `follow`, `archive` or `failed`: a move there could delete an object that has just been replaced";
+                return Err(ConfigError::new(why));
+            }
+            Some((scheme, bucket, key)) => {
+                let url = PathBuf::from(format!("{scheme}://{bucket}/{key}").trim_end_matches('/'));
+                (url.clone(), url)
+            }
+            None if options.store.is_empty() => {
+                (name::tidy(&options.path), resolve(&folder.join(&options.path)))
+            }
+            None => {
+                return Err(ConfigError::new("has no meaning for a local folder").within("store"));
+            }
+        };
         if options.follow && (options.archive.is_some() || options.failed.is_some()) {
             let why = "cannot go with `archive` or `failed`: a log would be moved away from its writer at its first pause";
             return Err(ConfigError::new(why).within("follow"));
@@ -85,6 +107,7 @@ impl Input {
             failed: options.failed.map(destination),
             written,
             root,
+            location,
         })
     }
 
@@ -102,7 +125,7 @@ pub(super) fn resolve(path: &Path) -> PathBuf {
 }
 
 /// A file of an input.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Place {
     pub input: Arc<Input>,
     /// Its path within the input.

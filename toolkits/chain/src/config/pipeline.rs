@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use twoport_core::{ConfigError, Registry, parse_options};
+use twoport_core::{ConfigError, Location, Registry, parse_options};
 
 use super::groups::{GroupOptions, Groups};
 use super::input::{InputOptions, resolve};
 use super::{Input, Order, OutputOptions, Parser, Place, name, read_config, seconds};
 use crate::Port;
+use crate::delivery::Sight;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -82,8 +83,9 @@ impl Pipeline {
 
         let folder = resolve(folder);
         options.output.dir = resolve(&folder.join(&options.output.dir));
-        let inputs =
-            numbered("inputs", options.inputs, |input| Input::new(input, &folder).map(Arc::new))?;
+        let inputs = numbered("inputs", options.inputs, |input| {
+            Input::new(input, registry, &folder).map(Arc::new)
+        })?;
         if inputs
             .iter()
             .any(|one| inputs.iter().any(|other| one.name == other.name && one.root != other.root))
@@ -133,22 +135,37 @@ impl Pipeline {
 
     /// Fails unless every input's folder can be listed. A consumer needs none of them.
     pub fn check_inputs(&self) -> Result<(), ConfigError> {
-        self.inputs.iter().try_for_each(|input| match std::fs::read_dir(&input.root) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(ConfigError::new(format!(
-                "the input {} cannot be read: {error}",
-                input.root.display()
-            ))),
+        self.inputs.iter().try_for_each(|input| {
+            Sight::check(input).map_err(|why| {
+                ConfigError::new(format!(
+                    "the input {} cannot be read: {why}",
+                    input.root.display()
+                ))
+            })
         })
     }
 
     /// The file at `path`, which is absolute or relative to the pipeline file, if that is in an
     /// input. With `moved_too`, it may be in an input's archive or failed folder instead.
     pub(crate) fn place(&self, path: &str, moved_too: bool) -> Option<Place> {
-        self.place_of(&self.folder.join(name::to_path(path)?), moved_too)
+        let path = name::to_path(path)?;
+        self.place_of(
+            &if Location::split(&path).is_some() { path } else { self.folder.join(path) },
+            moved_too,
+        )
     }
 
     pub(crate) fn place_of(&self, path: &Path, moved_too: bool) -> Option<Place> {
+        if Location::split(path).is_some() {
+            // One object must not have two names.
+            let place = self.place_in_inputs(path)?;
+            let is_plain =
+                place.within.components().all(|part| matches!(part, Component::Normal(_)));
+            return (is_plain
+                && path.as_os_str()
+                    == place.input.root.join(name::tidy(&place.within)).as_os_str())
+            .then_some(place);
+        }
         let find = |path: &Path| {
             let moved = |input: &Arc<Input>| {
                 input.destinations().find_map(|folder| Place::new(input, folder, path))

@@ -1,10 +1,10 @@
 //! A file's bytes, hashed as the reader passes over them.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use twoport_core::{Content, LocalFile, ReadError, Source};
+use twoport_core::{Content, ReadError, Source};
 use twox_hash::XxHash3_128;
 
 /// The first `length` bytes of a file.
@@ -15,14 +15,17 @@ pub(crate) struct Prefix {
 }
 
 pub(crate) struct HashedFile {
-    file: LocalFile,
+    file: Arc<dyn Content>,
     /// Says when to give up, so that a long pass that emits nothing still ends promptly.
     is_stopped: Box<dyn Fn() -> bool + Send + Sync>,
     hashed: Mutex<(u64, XxHash3_128)>,
 }
 
 impl HashedFile {
-    pub fn new(file: LocalFile, is_stopped: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+    pub fn new(
+        file: Arc<dyn Content>,
+        is_stopped: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Self {
         Self { file, is_stopped: Box::new(is_stopped), hashed: Mutex::new((0, XxHash3_128::new())) }
     }
 

@@ -1,10 +1,8 @@
 //! What to send of a file that was seen before.
 
-use std::fs::Metadata;
-
 use twoport_core::{Data, Earlier, Failure, ReadError, Source, Stopped, read_file};
 
-use super::{Delivery, HashedFile, Identity, Mark, Stage, Stamp};
+use super::{Delivery, HashedFile, Mark, Sight, Stage};
 use crate::Parser;
 
 pub(crate) enum Verdict {
@@ -23,7 +21,7 @@ pub(crate) fn judge(
     parser: &Parser,
     source: &Source,
     file: &HashedFile,
-    metadata: &Metadata,
+    sight: &Sight,
 ) -> Result<Verdict, ReadError> {
     let same_parser = before.parser.as_ref() == Some(&parser.fingerprint);
     let (begins_alike, same_bytes) = match &before.content {
@@ -36,7 +34,7 @@ pub(crate) fn judge(
         return Ok(Verdict::Duplicate);
     } else if before.sent.records() == 0 {
         // Another file must not take the place of one that may have been rotated with rows in it.
-        let is_other = before.identity.is_some_and(|old| Identity::of(metadata) != Some(old));
+        let is_other = before.identity.is_some_and(|old| sight.identity() != Some(old));
         return Ok(if is_other { Verdict::Replace } else { Verdict::Continue(before.sent) });
     } else if begins_alike && !same_parser && !before.was_complete {
         return Err(parser_changed().into());
@@ -51,7 +49,7 @@ pub(crate) fn judge(
     match first_that_holds(&marks, parser, &pinned)? {
         Some(mark) => Ok(Verdict::Continue(mark)),
         // The same bytes read differently, so there is no telling which records were sent.
-        None if begins_alike && (!same_parser || before.stamp == Some(Stamp::of(metadata))) => {
+        None if begins_alike && (!same_parser || before.stamp == Some(sight.stamp())) => {
             Err(parser_changed().into())
         }
         None => Ok(Verdict::Replace),

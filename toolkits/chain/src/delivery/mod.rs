@@ -4,6 +4,7 @@ mod content;
 mod digest;
 mod history;
 mod ledger;
+mod sight;
 mod stamp;
 mod state;
 
@@ -11,6 +12,7 @@ pub(crate) use content::HashedFile;
 pub(crate) use digest::Mark;
 pub(crate) use history::{Verdict, judge};
 pub use ledger::Ledger;
+pub(crate) use sight::Sight;
 pub(crate) use stamp::{Identity, Stamp};
 pub(crate) use state::Stage;
 pub use state::{Delivery, STATE_VERSION};

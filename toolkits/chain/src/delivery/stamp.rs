@@ -1,10 +1,14 @@
-//! What the file system says about a file without its being opened.
+//! What the file system or a store says about a file without its being opened.
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+use twoport_core::Object;
+use twox_hash::XxHash3_64;
+
+use super::state::is_zero;
 
 /// Differs whenever the content may. Times are nanoseconds since 1970.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +17,9 @@ pub(crate) struct Stamp {
     pub modified: i64,
     /// The inode's change time, which a copy that keeps the modification time cannot keep.
     pub changed: i64,
+    /// A hash of an object's version, since its time has only seconds.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub version: u64,
 }
 
 impl Stamp {
@@ -23,7 +30,17 @@ impl Stamp {
             nanos(metadata.mtime(), metadata.mtime_nsec()),
             nanos(metadata.ctime(), metadata.ctime_nsec()),
         );
-        Self { size: metadata.len(), modified, changed }
+        Self { size: metadata.len(), modified, changed, version: 0 }
+    }
+
+    pub fn of_object(object: &Object) -> Self {
+        let modified = object.modified.saturating_mul(1_000_000_000);
+        Self {
+            size: object.size,
+            modified,
+            changed: modified,
+            version: XxHash3_64::oneshot(object.version.as_bytes()),
+        }
     }
 
     /// How long ago the file was last touched, by this machine's clock; 0 if that seems to lie ahead.

@@ -15,7 +15,6 @@ const POLL: Duration = Duration::from_millis(20);
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
 
 /// One message of the input port, and what it asks for.
-#[derive(Debug)]
 pub(super) struct Task {
     /// Tasks with the same home run one after another. Empty for a refusal.
     pub home: String,
@@ -23,7 +22,6 @@ pub(super) struct Task {
     pub work: Work,
 }
 
-#[derive(Debug)]
 pub(super) enum Work {
     Read(Place, Announcement),
     Refuse { file: FileInfo, why: Failure, message: Vec<u8> },

@@ -7,6 +7,7 @@ mod events;
 mod holds;
 mod intake;
 mod lane;
+mod listing;
 mod messages;
 mod progress;
 mod scanner;

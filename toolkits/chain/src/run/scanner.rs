@@ -1,19 +1,18 @@
 //! Looks through the inputs, opening no file, and announces those that have something new.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
-use std::fs::Metadata;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use walkdir::WalkDir;
+use twoport_core::ReadError;
 
 use super::archive::Move;
 use super::events::{Event, Events};
+use super::listing::{Listed, list};
 use super::{Shared, Until};
 use crate::config::{Order, Place};
-use crate::delivery::{Identity, Stage, Stamp};
+use crate::delivery::{Sight, Stage, Stamp};
 use crate::{Announcement, OutputError};
 
 /// The least time between the two looks that a file must come through unchanged.
@@ -31,7 +30,8 @@ pub(super) fn scan(shared: &Shared, end: Until, events: &Events, wakes: &Receive
     let mut scanner = Scanner {
         shared,
         once: end == Until::Done,
-        scans: 0,
+        listed: HashSet::new(),
+        is_whole: false,
         watched: HashMap::new(),
         warned: HashSet::new(),
     };
@@ -45,7 +45,8 @@ pub(super) fn scan(shared: &Shared, end: Until, events: &Events, wakes: &Receive
             }
             Err(refused) => return events.send(Event::Fatal(refused)),
         };
-        if scanner.once && scanner.watched.values().all(|watch| watch.is_served) {
+        if scanner.once && scanner.is_whole && scanner.watched.values().all(|watch| watch.is_served)
+        {
             break;
         }
         let interval = shared.pipeline.scan_interval.max(started.elapsed() * REST).max(SECOND_LOOK);
@@ -82,7 +83,9 @@ struct Watch {
 struct Scanner<'a> {
     shared: &'a Shared,
     once: bool,
-    scans: u64,
+    /// The inputs that have been listed to their end, and whether all were in the last scan.
+    listed: HashSet<PathBuf>,
+    is_whole: bool,
     watched: HashMap<String, Watch>,
     warned: HashSet<PathBuf>,
 }
@@ -106,6 +109,8 @@ struct Round {
     due: Option<Duration>,
     /// The homes of the unfinished deliveries whose files are still there.
     present: HashSet<String>,
+    /// The inputs whose listing failed.
+    unlisted: HashSet<PathBuf>,
 }
 
 impl Scanner<'_> {
@@ -117,36 +122,24 @@ impl Scanner<'_> {
             .iter()
             .filter(|input| input.scan || input.destinations().next().is_some())
         {
-            let is_wanted = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0
-                    || !(is_hidden(entry.file_name(), entry.file_type().is_dir())
-                        || pipeline.is_own(entry.path()))
-            };
-            for entry in WalkDir::new(&input.root)
-                .into_iter()
-                .filter_entry(is_wanted)
-                .take_while(|_| !self.shared.is_stopping())
-            {
-                match entry {
-                    Ok(entry) if entry.file_type().is_dir() => {}
-                    Ok(entry) => {
-                        let place = pipeline
-                            .place_in_inputs(entry.path())
-                            .filter(|place| std::sync::Arc::ptr_eq(&place.input, input));
-                        let metadata =
-                            entry.path().metadata().or_else(|_| entry.path().symlink_metadata());
-                        match (place, metadata) {
-                            (Some(place), Ok(metadata)) if metadata.is_dir() => {
-                                self.warn(place.path, "links to folders are not followed")
-                            }
-                            (Some(place), Ok(metadata)) => {
-                                self.look_at(place, &metadata, &mut round)
-                            }
-                            _ => {}
-                        }
+            let listed = list(self.shared, input, |listed| match listed {
+                Listed::File(place, sight) => self.look_at(place, &sight, &mut round),
+                Listed::Passed(path, why) => self.warn(path, &why),
+            });
+            match listed {
+                Ok(()) => {
+                    self.listed.insert(input.root.clone());
+                    if input.location.is_some() && self.warned.remove(&input.root) {
+                        tracing::warn!("{:?} is scanned again", input.root);
                     }
-                    Err(error) => self
-                        .warn(error.path().unwrap_or(&input.root).to_owned(), &error.to_string()),
+                }
+                // The other inputs go on, and the files that this one had are not taken to be gone.
+                Err(error) => {
+                    self.warn(input.root.clone(), &format!("{error}; waiting"));
+                    round.watched.extend(
+                        self.watched.extract_if(|name, _| Place::named(input, name).is_some()),
+                    );
+                    round.unlisted.insert(input.root.clone());
                 }
             }
         }
@@ -154,8 +147,8 @@ impl Scanner<'_> {
         round.announcements.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let (names, mut announcements): (Vec<_>, Vec<_>) =
             round.announcements.into_iter().map(|(rank, each)| (rank.name, each)).unzip();
-        announcements.extend(self.vanished(&round.present));
-        (self.watched, self.scans) = (round.watched, self.scans + 1);
+        announcements.extend(self.vanished(&round.present, &round.unlisted));
+        (self.watched, self.is_whole) = (round.watched, round.unlisted.is_empty());
         output.announce(&announcements).inspect_err(|_| {
             for name in names {
                 self.watched
@@ -166,9 +159,9 @@ impl Scanner<'_> {
         Ok(round.due)
     }
 
-    fn look_at(&mut self, place: Place, metadata: &Metadata, round: &mut Round) {
+    fn look_at(&mut self, place: Place, sight: &Sight, round: &mut Round) {
         let Shared { pipeline, output, .. } = self.shared;
-        let (stamp, identity) = (Stamp::of(metadata), Identity::of(metadata));
+        let (stamp, identity) = (sight.stamp(), sight.identity());
         let before = output.ledger().find(pipeline, &place, identity);
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         // A rotated log is read to its end even if its new name does not pass the filter.
@@ -195,7 +188,7 @@ impl Scanner<'_> {
         let mut watch = match self.watched.remove(&place.name) {
             Some(watch) if watch.stamp == stamp => watch,
             Some(watch) => fresh(watch.first_size),
-            None if self.once && self.scans > 0 => return,
+            None if self.once && self.listed.contains(&place.input.root) => return,
             None => fresh(stamp.size),
         };
         // By its own times, or by our watching it where the clocks disagree.
@@ -243,7 +236,11 @@ impl Scanner<'_> {
     }
 
     /// Files that went away before they were finished. A chain closes each with a failure.
-    fn vanished(&self, present: &HashSet<String>) -> Vec<Announcement> {
+    fn vanished(
+        &self,
+        present: &HashSet<String>,
+        unlisted: &HashSet<PathBuf>,
+    ) -> Vec<Announcement> {
         let Shared { pipeline, output, .. } = self.shared;
         let unfinished = output
             .ledger()
@@ -252,7 +249,7 @@ impl Scanner<'_> {
             .filter(|delivery| !present.contains(&delivery.home));
         let gone = unfinished.filter_map(|delivery| {
             let place = pipeline.place_named(delivery.name()).filter(|place| {
-                place.input.scan && place.input.root.is_dir() && !place.path.exists()
+                place.input.scan && !unlisted.contains(&place.input.root) && matches!(Sight::of(place), Err(ReadError::File(why)) if why.code == "missing")
             })?;
             delivery.replay.is_none().then(|| scanned(&place, &delivery.home))
         });
@@ -274,20 +271,4 @@ fn scanned(place: &Place, home: &str) -> Announcement {
         scanned: true,
         ..Announcement::default()
     }
-}
-
-/// Dot-files, and the names that programs give to what they have not finished writing.
-fn is_hidden(name: &OsStr, is_folder: bool) -> bool {
-    let name = name.as_encoded_bytes();
-    let ends_with = |suffix: &str| {
-        name.len() >= suffix.len()
-            && name[name.len() - suffix.len()..].eq_ignore_ascii_case(suffix.as_bytes())
-    };
-    name.starts_with(b".")
-        || [".tmp", ".part"].into_iter().any(ends_with)
-        || !is_folder
-            && (name.starts_with(b"~$")
-                || [".temp", ".partial", ".filepart", ".crdownload", "~"]
-                    .into_iter()
-                    .any(ends_with))
 }

@@ -16,7 +16,7 @@ use super::lane::{Ending, Release, Retry, Write};
 use super::messages::Closing;
 use super::sender::Sender;
 use crate::config::Place;
-use crate::delivery::{HashedFile, Identity, Mark, Stage, Stamp, Verdict, judge};
+use crate::delivery::{HashedFile, Identity, Mark, Sight, Stage, Stamp, Verdict, judge};
 use crate::{Announcement, Delivery, Parser};
 
 const AFTER_OUTAGE: Duration = Duration::from_secs(2);
@@ -58,18 +58,18 @@ impl Outcome {
 
 impl Visit<'_> {
     pub fn run(&self) -> Ending {
-        let metadata = self.look();
-        let hold = match metadata
+        let sight = Sight::of(self.place);
+        let hold = match sight
             .as_ref()
             .ok()
-            .and_then(Identity::of)
+            .and_then(Sight::identity)
             .map(|file| self.chain.shared.holds.take(file))
         {
             Some(None) => return Release::Retry(Retry { after: A_MOMENT, seen: None }).into(),
             hold => hold.flatten(),
         };
         // What a pass has sent is committed even if it ends in an error, so the hold must outlast that too.
-        Ending { hold, ..self.decide(metadata).unwrap_or_else(|error| self.put_off(&error)) }
+        Ending { hold, ..self.decide(sight).unwrap_or_else(|error| self.put_off(&error)) }
     }
 
     fn put_off(&self, error: &ReadError) -> Ending {
@@ -86,14 +86,14 @@ impl Visit<'_> {
         Release::Retry(Retry { after: self.place.input.settle.max(A_MOMENT), seen: stamp })
     }
 
-    fn decide(&self, metadata: Result<Metadata, ReadError>) -> Result<Ending, ReadError> {
+    fn decide(&self, sight: Result<Sight, ReadError>) -> Result<Ending, ReadError> {
         let Shared { pipeline, output, .. } = &*self.chain.shared;
         let (place, announcement) = (self.place, self.announcement);
         let replayed = announcement
             .replay
             .as_ref()
             .and_then(|replay| output.ledger().replay(self.home, replay));
-        let identity = metadata.as_ref().ok().and_then(Identity::of);
+        let identity = sight.as_ref().ok().and_then(Sight::identity);
         let before = replayed.clone().or_else(|| output.ledger().find(pipeline, place, identity));
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         if home != self.home || output.lane_of(home) != self.chain.lane.opening.lane {
@@ -107,13 +107,13 @@ impl Visit<'_> {
         }) {
             return Ok(Release::Finished(None).into());
         }
-        let metadata = match metadata {
-            Ok(metadata) => metadata,
+        let sight = match sight {
+            Ok(sight) => sight,
             Err(ReadError::File(why)) => return self.absent(before.as_deref(), why),
             Err(other) => return Err(other),
         };
 
-        let (stamp, parser) = (Stamp::of(&metadata), pipeline.parser_for(place, home));
+        let (stamp, parser) = (sight.stamp(), pipeline.parser_for(place, home));
         if let Some(before) = &before
             && announcement.scanned
             && before.is_closed_for(&place.name, stamp, parser.is_some())
@@ -137,25 +137,15 @@ impl Visit<'_> {
             before => self.new_generation(before.as_deref()),
         };
         let outcome = match parser {
-            Some(parser) => self.read(parser, delivery, &metadata, growing),
+            Some(parser) => self.read(parser, delivery, &sight, growing),
             None => {
-                let mut outcome = Outcome::unread(self.located(delivery, &metadata), Ok(()));
+                let mut outcome = Outcome::unread(self.located(delivery, &sight), Ok(()));
                 (outcome.report.skipped, outcome.report.messages) =
                     (true, vec!["no parser takes this file".into()]);
                 outcome
             }
         };
-        self.close(outcome, parser, Some(&metadata), growing)
-    }
-
-    fn look(&self) -> Result<Metadata, ReadError> {
-        // A link that leads nowhere is a file too, to be reported once.
-        let found = self.place.path.metadata().or_else(|_| self.place.path.symlink_metadata());
-        match found {
-            // An input that is not mounted has not lost its files.
-            Err(error) if !self.place.input.root.is_dir() => Err(ReadError::Outage(error)),
-            found => Ok(found?),
-        }
+        self.close(outcome, parser, Some(&sight), growing)
     }
 
     /// A scanner's announcement may be older than the file's move to the archive.
@@ -200,26 +190,21 @@ impl Visit<'_> {
     }
 
     /// `delivery`, told where its file is now and what it looks like.
-    fn located(&self, delivery: Delivery, metadata: &Metadata) -> Delivery {
+    fn located(&self, delivery: Delivery, sight: &Sight) -> Delivery {
         let renamed_to = (self.place.name != delivery.home).then(|| self.place.name.clone());
-        Delivery {
-            renamed_to,
-            stamp: Some(Stamp::of(metadata)),
-            identity: Identity::of(metadata),
-            ..delivery
-        }
+        Delivery { renamed_to, stamp: Some(sight.stamp()), identity: sight.identity(), ..delivery }
     }
 
     fn origin(
         &self,
         delivery: &Delivery,
         parser: Option<&Parser>,
-        metadata: Option<&Metadata>,
+        sight: Option<&Sight>,
     ) -> Origin {
         let file =
             FileInfo { attributes: self.announcement.attributes.clone(), ..self.place.file_info() };
         Origin {
-            file: metadata.into_iter().fold(file, FileInfo::with_metadata),
+            file: sight.into_iter().fold(file, |file, sight| sight.describe(file)),
             file_id: delivery.file_id(),
             chain: self.chain.id.clone(),
             parser: parser.and_then(|parser| self.chain.shared.pipeline.parser_label(parser)),
@@ -227,11 +212,23 @@ impl Visit<'_> {
         }
     }
 
-    /// Opens the very file that `metadata` describes, if no link takes it out of the inputs.
-    fn open(&self, metadata: &Metadata) -> Result<Arc<HashedFile>, ReadError> {
-        let Chain { shared, lane, .. } = self.chain;
+    /// Opens the very file that `sight` describes.
+    fn open(&self, sight: &Sight) -> Result<Arc<HashedFile>, ReadError> {
+        let content = match (sight, &self.place.input.location) {
+            (Sight::Stored(object), Some(location)) => location.store.open(object)?,
+            (Sight::Local(metadata), _) => Arc::new(self.open_local(metadata)?),
+            (Sight::Stored(_), None) => unreachable!("only a store has objects"),
+        };
+        let (shared, lane) = (self.chain.shared.clone(), self.chain.lane.clone());
+        Ok(Arc::new(HashedFile::new(content, move || shared.is_stopping() || lane.is_closed())))
+    }
+
+    /// Unless a link takes it out of the inputs.
+    fn open_local(&self, metadata: &Metadata) -> Result<LocalFile, ReadError> {
         let target = self.place.path.canonicalize()?;
-        if target != self.place.path && shared.pipeline.place_of(&target, false).is_none() {
+        if target != self.place.path
+            && self.chain.shared.pipeline.place_of(&target, false).is_none()
+        {
             return Err(ReadError::file(
                 "outside_inputs",
                 "this is a link to a file outside the pipeline's inputs",
@@ -243,36 +240,28 @@ impl Visit<'_> {
         if Identity::of(&file.metadata()?) != Identity::of(metadata) {
             return Err(ReadError::Changed);
         }
-        let (shared, lane) = (shared.clone(), lane.clone());
-        let file = LocalFile::new(file, metadata).may_grow(self.place.input.follow);
-        Ok(Arc::new(HashedFile::new(file, move || shared.is_stopping() || lane.is_closed())))
+        Ok(LocalFile::new(file, metadata).may_grow(self.place.input.follow))
     }
 
-    fn read(
-        &self,
-        parser: &Parser,
-        before: Delivery,
-        metadata: &Metadata,
-        growing: bool,
-    ) -> Outcome {
-        let stamp = Stamp::of(metadata);
+    fn read(&self, parser: &Parser, before: Delivery, sight: &Sight, growing: bool) -> Outcome {
+        let stamp = sight.stamp();
         let source = |delivery: &Delivery, file: &Arc<HashedFile>| {
             let mut source =
-                Source::new(self.origin(delivery, Some(parser), Some(metadata)), file.clone());
+                Source::new(self.origin(delivery, Some(parser), Some(sight)), file.clone());
             (source.threads, source.growing) = (self.chain.threads, growing);
             source
         };
-        let judged = self.open(metadata).and_then(|file| {
+        let judged = self.open(sight).and_then(|file| {
             let source = source(&before, &file);
             let _span = source.origin().span().entered();
-            Ok((judge(&before, parser, &source, &file, metadata)?, file))
+            Ok((judge(&before, parser, &source, &file, sight)?, file))
         });
         let (delivery, skip, file) = match judged {
-            Err(error) => return Outcome::unread(self.located(before, metadata), Err(error)),
+            Err(error) => return Outcome::unread(self.located(before, sight), Err(error)),
             Ok((Verdict::Duplicate, _)) => {
                 return Outcome {
                     is_repeat: true,
-                    ..Outcome::unread(self.located(before, metadata), Ok(()))
+                    ..Outcome::unread(self.located(before, sight), Ok(()))
                 };
             }
             Ok((Verdict::Continue(mark), file)) => (before, mark, file),
@@ -283,7 +272,7 @@ impl Visit<'_> {
                     && before.stamp.is_some_and(|old| stamp.size < old.size) =>
             {
                 return Outcome::unread(
-                    self.located(before, metadata),
+                    self.located(before, sight),
                     Err(ReadError::file("changed", "it has shrunk")),
                 );
             }
@@ -298,7 +287,7 @@ impl Visit<'_> {
             && delivery.stamp == Some(stamp)
             && !self.place.input.follow;
         source.earlier = delivery.earlier(parser, !was_surveyed);
-        self.send(parser, self.located(delivery, metadata), skip, &source, &file)
+        self.send(parser, self.located(delivery, sight), skip, &source, &file)
     }
 
     fn send(
@@ -315,8 +304,10 @@ impl Visit<'_> {
             delivery.stage == Stage::Done || (source.growing && delivery.stage == Stage::Following);
         // Another copy can tell a rename only by the ledger, which may not have this file yet.
         let (identity, mut is_first) = (delivery.identity, delivery.revision == 0);
-        let has_left =
-            || self.place.path.metadata().ok().is_none_or(|now| Identity::of(&now) != identity);
+        let has_left = || {
+            self.place.input.location.is_none()
+                && self.place.path.metadata().ok().is_none_or(|now| Identity::of(&now) != identity)
+        };
         let mut sender =
             Sender::new(&*shared.output, lane, source.origin(), parser, file, delivery, skip);
         let mut trouble = None;
@@ -349,7 +340,7 @@ impl Visit<'_> {
         &self,
         outcome: Outcome,
         parser: Option<&Parser>,
-        metadata: Option<&Metadata>,
+        sight: Option<&Sight>,
         growing: bool,
     ) -> Result<Ending, ReadError> {
         let Outcome { mut delivery, mut report, result, is_repeat, sent_before } = outcome;
@@ -362,7 +353,7 @@ impl Visit<'_> {
             Err(passing) => return Err(passing),
         };
         report.counts = delivery.counts();
-        let origin = self.origin(&delivery, parser, metadata).into();
+        let origin = self.origin(&delivery, parser, sight).into();
         let mut metrics = Metrics::new(origin, report, result, self.started.elapsed());
         let stage = match metrics.status {
             Status::Failed => Stage::Failed,
