@@ -1,14 +1,17 @@
 //! One column's values as JSON. The way to write them is chosen once, from the column's type.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Float32Type, Float64Type, Int64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef, BooleanArray, LargeBinaryArray, LargeListArray, StringArray};
-use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow_array::{Array, ArrayRef, BooleanArray, LargeBinaryArray, OffsetSizeTrait, StringArray};
+use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, TimeUnit};
 
 use crate::members::Members;
-use crate::time::Calendar;
+use crate::time::{self, Calendar};
 
 /// Pieces up to this long are appended by one move of a fixed size, which is not a call.
 const SHORT: usize = 32;
@@ -81,8 +84,46 @@ enum Values {
         zoned: bool,
         calendar: Calendar,
     },
+    Time(ScalarBuffer<i64>, TimeUnit),
+    Duration(ScalarBuffer<i64>, TimeUnit),
     Struct(Members),
-    List(OffsetBuffer<i64>, Box<Encoder>),
+    List(Items, Box<Encoder>),
+    /// A map whose keys are text: the keys, and the values.
+    Object(Items, Box<[Encoder; 2]>),
+}
+
+/// Where each row's items start, counted from the first row's. A slice of a column still holds the
+/// items of all rows, and only its own are worth preparing.
+struct Items(Vec<usize>);
+
+impl Items {
+    /// With the range that they take of the column's items.
+    fn new<O: OffsetSizeTrait>(offsets: &[O]) -> (Self, Range<usize>) {
+        let used = offsets[0].as_usize()..offsets[offsets.len() - 1].as_usize();
+        (Self(offsets.iter().map(|offset| offset.as_usize() - used.start).collect()), used)
+    }
+
+    fn of(&self, row: usize) -> Range<usize> {
+        self.0[row]..self.0[row + 1]
+    }
+}
+
+fn list<O: OffsetSizeTrait>(offsets: &[O], items: &ArrayRef) -> Result<Values, ArrowError> {
+    let (rows, used) = Items::new(offsets);
+    Ok(Values::List(rows, Encoder::new(&items.slice(used.start, used.len()))?.into()))
+}
+
+/// JSON has only text for keys, so any other map is a list of pairs, in which a key keeps its type.
+fn map(array: &ArrayRef) -> Result<Values, ArrowError> {
+    let map = array.as_map();
+    let (rows, used) = Items::new(map.value_offsets());
+    let [keys, values] = [map.keys(), map.values()].map(|all| all.slice(used.start, used.len()));
+    let key_encoder = Encoder::new(&keys)?;
+    if key_encoder.is_text() && key_encoder.nulls.is_none() {
+        return Ok(Values::Object(rows, [key_encoder, Encoder::new(&values)?].into()));
+    }
+    let pairs = arrow_array::StructArray::try_from(vec![("key", keys), ("value", values)])?;
+    Ok(Values::List(rows, Encoder::new(&(Arc::new(pairs) as ArrayRef))?.into()))
 }
 
 pub(crate) struct Encoder {
@@ -101,9 +142,6 @@ impl Encoder {
                 cast(array, &T::Int64)?.as_primitive::<Int64Type>().values().clone(),
             )
         };
-        let list = |list: &LargeListArray| {
-            Self::new(list.values()).map(|items| Values::List(list.offsets().clone(), items.into()))
-        };
         let values = match array.data_type() {
             T::Dictionary(_, values) => return Self::new(&strictly(values)?),
             T::Boolean => Values::Boolean(array.as_boolean().clone()),
@@ -117,6 +155,7 @@ impl Encoder {
             T::Binary | T::LargeBinary | T::BinaryView | T::FixedSizeBinary(_) => {
                 Values::Bytes(cast(array, &T::LargeBinary)?.as_binary::<i64>().clone())
             }
+            T::Date64 => return Self::new(&strictly(&T::Date32)?),
             T::Date32 => Values::Date(
                 array.as_primitive::<Date32Type>().values().clone(),
                 Calendar::default(),
@@ -127,11 +166,19 @@ impl Encoder {
                 zoned: zone.is_some(),
                 calendar: Calendar::default(),
             },
+            T::Time32(unit) | T::Time64(unit) => Values::Time(signed()?, *unit),
+            T::Duration(unit) => Values::Duration(signed()?, *unit),
             T::Struct(fields) => Values::Struct(Members::new(fields, array.as_struct().columns())?),
-            T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
-                list(strictly(&T::LargeList(item.clone()))?.as_list())?
+            T::List(_) => {
+                let lists = array.as_list::<i32>();
+                list(lists.offsets(), lists.values())?
             }
-            // Text, and what Arrow spells in ISO 8601: times of day and durations.
+            T::LargeList(item) | T::FixedSizeList(item, _) => {
+                let lists = strictly(&T::LargeList(item.clone()))?;
+                list(lists.as_list::<i64>().offsets(), lists.as_list::<i64>().values())?
+            }
+            T::Map(..) => map(array)?,
+            // Text, and whatever else Arrow can spell.
             _ => {
                 let text = text()?;
                 let needs_escape = |chunk: &[u8]| {
@@ -139,7 +186,9 @@ impl Encoder {
                         any | (byte < 0x20) | (byte == b'"') | (byte == b'\\')
                     })
                 };
-                if text.value_data().chunks(1024).any(needs_escape) {
+                let offsets = text.value_offsets();
+                let used = offsets[0] as usize..offsets[text.len()] as usize;
+                if text.value_data()[used].chunks(1024).any(needs_escape) {
                     Values::Text(text)
                 } else {
                     Values::Plain(text)
@@ -152,6 +201,10 @@ impl Encoder {
     #[inline(always)]
     pub fn nulls(&self) -> Option<&NullBuffer> {
         self.nulls.as_ref()
+    }
+
+    fn is_text(&self) -> bool {
+        matches!(self.values, Values::Plain(_) | Values::Text(_))
     }
 
     #[inline(always)]
@@ -208,13 +261,29 @@ impl Encoder {
                 }
                 out.push(b'"');
             }
+            Values::Time(ticks, unit) => {
+                out.push(b'"');
+                time::of_day(ticks[row], *unit, out)?;
+                out.push(b'"');
+            }
+            Values::Duration(ticks, unit) => {
+                out.push(b'"');
+                time::duration(ticks[row], *unit, out)?;
+                out.push(b'"');
+            }
             Values::Struct(members) => {
                 members.write_open(row, out)?;
                 out.push(b'}');
             }
-            Values::List(offsets, items) => {
-                enclose(*b"[]", offsets[row]..offsets[row + 1], out, |item, out| {
-                    items.write(item as usize, out)
+            Values::List(rows, items) => {
+                enclose(*b"[]", rows.of(row), out, |item, out| items.write(item, out))?;
+            }
+            Values::Object(rows, entries) => {
+                let [keys, values] = &**entries;
+                enclose(*b"{}", rows.of(row), out, |entry, out| {
+                    keys.write(entry, out)?;
+                    out.push(b':');
+                    values.write(entry, out)
                 })?;
             }
         }
@@ -263,6 +332,6 @@ impl CellText {
 
     /// Whether the cells are free text, as opposed to numbers, times or JSON.
     pub fn is_text(&self) -> bool {
-        matches!(self.0.values, Values::Plain(_) | Values::Text(_))
+        self.0.is_text()
     }
 }

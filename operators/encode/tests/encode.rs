@@ -64,6 +64,47 @@ fn values_have_their_documented_forms() {
 }
 
 #[test]
+fn every_time_has_a_spelling() {
+    let durations = DurationMillisecondArray::from(vec![0, -1250, 86_400_001, i64::MIN]);
+    let expected = ["PT0S", "-PT1.250S", "PT86400.001S", "-PT9223372036854775.808S"];
+    assert_eq!(spelled(durations), expected.map(|text| format!("{text:?}")));
+    assert_eq!(spelled(DurationSecondArray::from(vec![i64::MIN])), ["\"-PT9223372036854775808S\""]);
+    let times = Time64MicrosecondArray::from(vec![21_674_000_500, 86_400_000_000]);
+    assert_eq!(spelled(times), ["\"06:01:14.000500\"", "\"24:00:00\""]);
+    let far = TimestampMicrosecondArray::from(vec![i64::MAX, -62_198_755_200_000_000]);
+    assert_eq!(spelled(far), ["\"+294247-01-10T04:00:54.775807\"", "\"-0001-01-01T00:00:00\""]);
+    assert_eq!(spelled(Date64Array::from(vec![86_400_000])), ["\"1970-01-02\""]);
+}
+
+#[test]
+fn a_map_is_an_object_if_its_keys_are_text() {
+    fn maps(keys: impl Array + 'static) -> MapArray {
+        let values = Arc::new(Int64Array::from(vec![Some(1), Some(2), None]));
+        let entries =
+            StructArray::try_from(vec![("k", Arc::new(keys) as ArrayRef), ("v", values)]).unwrap();
+        let entry = arrow_schema::Field::new("entries", entries.data_type().clone(), false);
+        let (offsets, nulls) =
+            (arrow_buffer::OffsetBuffer::from_lengths([1, 2, 0, 0]), vec![true, true, true, false]);
+        MapArray::new(entry.into(), offsets, entries, Some(nulls.into()), false).slice(1, 3)
+    }
+    let by_text = maps(StringArray::from(vec!["a", "B\"", "c"]));
+    assert_eq!(spelled(by_text), [r#"{"B\"":2,"c":null}"#, "{}", "null"]);
+    let by_number = maps(Int8Array::from(vec![7, 8, 9]));
+    assert_eq!(spelled(by_number), [r#"[{"key":8,"value":2},{"key":9}]"#, "[]", "null"]);
+}
+
+#[test]
+fn types_that_parquet_lacks_become_ones_that_it_has() {
+    let portable = |array: ArrayRef| twoport_encode::portable(&array);
+    let seconds = TimestampSecondArray::from(vec![2]).with_timezone("Europe/Berlin");
+    let millis = TimestampMillisecondArray::from(vec![2000]).with_timezone("Europe/Berlin");
+    assert_eq!(&*portable(Arc::new(seconds)).unwrap(), &millis as &dyn Array);
+    assert!(portable(Arc::new(TimestampSecondArray::from(vec![i64::MAX]))).is_err());
+    let hundreds = Decimal128Array::from(vec![0, 12]).with_precision_and_scale(5, -2).unwrap();
+    assert_eq!(spelled(portable(Arc::new(hundreds)).unwrap()), ["0", "1200"]);
+}
+
+#[test]
 fn source_names_the_file_the_record_and_the_chain() {
     let mut origin = origin();
     let source = json!({"file": "a \"b\".tsv", "fileId": "9f2c-1", "record": 5, "groupId": "default", "chainId": "0"});
@@ -125,6 +166,21 @@ proptest! {
         let lines = records(&parsed(&name, StringArray::from(cells.clone())).slice(1..cells.len()), None)?;
         let back: Vec<Value> = lines.iter().map(|line| serde_json::from_slice(line).unwrap()).collect();
         prop_assert_eq!(back, cells[1..].iter().map(|cell| json!({&name: cell})).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn dates_are_spelled_as_chrono_does(days in -90_000_000..90_000_000, near: bool) {
+        let days = if near { days / 30 } else { days };
+        let expected = chrono::NaiveDate::from_epoch_days(days).unwrap();
+        prop_assert_eq!(&spelled(Date32Array::from(vec![days]))[0], &format!("\"{expected}\""));
+    }
+
+    #[test]
+    fn a_slice_of_lists_has_its_own_items(lists in prop::collection::vec(any::<Option<Vec<Option<i64>>>>(), 1..5), first: prop::sample::Index) {
+        let first = first.index(lists.len());
+        let column = ListArray::from_iter_primitive::<Int64Type, _, _>(lists.clone());
+        let expected: Vec<_> = lists[first..].iter().map(|list| json!(list).to_string()).collect();
+        prop_assert_eq!(spelled(column.slice(first, lists.len() - first)), expected);
     }
 
     #[test]
