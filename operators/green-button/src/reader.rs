@@ -1,0 +1,67 @@
+//! One file: its entries, their links, and then its readings.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use twoport_core::{ConfigError, Emit, ReadError, Reader, ReaderType, Source};
+
+use crate::catalogue::Catalogue;
+use crate::elements::Kind;
+use crate::rows::Rows;
+use crate::scan::scan;
+use crate::{series, window};
+
+/// How to read Green Button files. The option may be left out.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GreenButtonOptions {
+    /// Whether a file without any XML element is `skipped`. If not, it fails.
+    pub skip_empty_files: bool,
+}
+
+/// Reads Green Button files, a row for each interval reading.
+pub struct GreenButtonReader {
+    options: GreenButtonOptions,
+}
+
+impl GreenButtonReader {
+    /// A reader with `options`.
+    pub fn new(options: GreenButtonOptions) -> Self {
+        Self { options }
+    }
+}
+
+impl ReaderType for GreenButtonReader {
+    const NAME: &str = "green_button_xml";
+    const EXTENSIONS: &[&str] = &["xml"];
+    type Options = GreenButtonOptions;
+
+    fn configure(options: GreenButtonOptions, _: &Path) -> Result<Self, ConfigError> {
+        Ok(Self::new(options))
+    }
+}
+
+impl Reader for GreenButtonReader {
+    fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
+        let (source, mut catalogue) = (&window::in_utf8(source)?, Catalogue::new());
+        let document = scan(source, &mut catalogue)?;
+        let Some(root) = document.root else {
+            let why = "the file is empty; `skip_empty_files` passes over such files";
+            let skipped =
+                self.options.skip_empty_files.then(|| emit.skip_file("the file is empty"));
+            return skipped.ok_or_else(|| ReadError::file("empty", why));
+        };
+        let is_bare_feed = root == "feed" && catalogue.entries.len() == 1;
+        if catalogue.resources.is_empty() && !document.names_espi && !is_bare_feed {
+            let message = format!("this is XML, but its `{root:.40}` holds no Green Button data");
+            return Err(ReadError::file("not_green_button", message));
+        }
+        emit.detail("usagePoints", catalogue.count(Kind::UsagePoint));
+        emit.detail("readingTypes", catalogue.count(Kind::ReadingType));
+        emit.detail("intervalBlocks", catalogue.count(Kind::Block));
+        let (series, blocks) = series::resolve(&catalogue, emit);
+        let mut rows = Rows::new(source, series, blocks, emit);
+        scan(source, &mut rows)?;
+        rows.flush()
+    }
+}
