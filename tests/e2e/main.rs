@@ -20,6 +20,7 @@ mod archive;
 mod chains;
 mod faults;
 mod folder;
+mod formats;
 mod kafka;
 mod read;
 mod run;

@@ -26,16 +26,26 @@ fn the_example_runs_and_is_consumed(site: Site) {
             .end()
             .with_code(0)
     };
-    call("run", &["--once"]).saying("3 files done; 9 records, 1 invalid");
+    call("run", &["--once"]).saying("7 files done; 17 records, 1 invalid");
     call("run", &["--once"]).saying("0 files done; 0 records");
 
     let sorted = |mut messages: Vec<Value>| {
         messages.sort_by_key(Value::to_string);
         messages
     };
-    for (port, count) in [("records", 9), ("invalid", 1), ("metrics", 3)] {
+    for (port, count) in [("records", 17), ("invalid", 1), ("metrics", 7)] {
         let consumed = sorted(call("consume", &["--until-end", "--port", port]).lines());
         assert_eq!((consumed.len(), consumed), (count, sorted(site.messages(port))));
+    }
+    let records = site.messages("records");
+    for (parser, at, expected) in [
+        ("Oven", "/Zones °C/rear", json!([851.0, 850.5])),
+        ("Lab", "/Hardness HRC", json!([58.5, null, 59.0])),
+        ("Meter", "/value", json!([46_000.0, 52_000.0])),
+        ("Pictures", "/media_type", json!(["image/png"])),
+    ] {
+        let own = records.iter().filter(|record| record["_source"]["parser"] == parser);
+        assert_eq!(pick(&own.cloned().collect::<Vec<_>>(), at), expected);
     }
     let invalid = &site.messages("invalid")[0];
     assert_eq!(
