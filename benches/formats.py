@@ -152,7 +152,7 @@ def workloads(scale: float) -> dict[str, Callable[[Path], Any]]:
     return {
         "calls.parquet": lambda path: calls(rows(6)).to_parquet(path),
         "calls-zstd.parquet": lambda path: calls(rows(6)).to_parquet(path, compression="zstd"),
-        "sensors.parquet": lambda path: sensors(rows(2)).to_parquet(path),
+        "sensors.parquet": lambda path: sensors(rows(4)).to_parquet(path),
         "calls.pkl": lambda path: calls(rows(4)).to_pickle(path),
         "calls-objects.pkl": lambda path: as_objects(calls(rows(2))).to_pickle(path),
         "sensors.pkl": lambda path: sensors(rows(1)).to_pickle(path),

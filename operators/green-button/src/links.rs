@@ -1,6 +1,6 @@
 //! From a block of readings to its meter reading, reading type, usage point and local time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::catalogue::{Catalogue, Entry};
 use crate::elements::Kind;
@@ -48,6 +48,8 @@ pub(crate) struct Links<'a> {
     sole: HashMap<Kind, Option<usize>>,
     /// What each resource relates to. Many blocks ask the same meter reading.
     known: HashMap<(usize, Kind), Answer>,
+    /// Nothing speaks of a second meter reading, so a sole reading type needs no sound link.
+    is_one_series: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -80,11 +82,15 @@ impl From<Option<usize>> for Answer {
 impl<'a> Links<'a> {
     pub fn new(catalogue: &'a Catalogue) -> Self {
         let (by_own, by_related, by_parent, sole, known) = Default::default();
-        let mut links = Self { catalogue, by_own, by_related, by_parent, sole, known };
-        let mut last_entry = HashMap::new();
+        let mut links =
+            Self { catalogue, by_own, by_related, by_parent, sole, known, is_one_series: false };
+        let (mut last_entry, mut meters) = (HashMap::new(), HashSet::new());
         for (at, resource) in catalogue.resources.iter().enumerate() {
             let (kind, entry) = (resource.kind, &catalogue.entries[resource.entry]);
             if kind == Kind::Block {
+                meters.extend(
+                    links.addresses(at).find_map(|href| up_to(href, "MeterReading/")).map(key),
+                );
                 continue;
             }
             links.sole.entry(kind).and_modify(|sole| *sole = None).or_insert(Some(at));
@@ -116,19 +122,21 @@ impl<'a> Links<'a> {
                 entry.related.iter().for_each(|href| add(&mut links.by_related, href));
             }
         }
+        links.is_one_series = meters.len() <= 1 && catalogue.count(Kind::MeterReading) <= 1;
         links
     }
 
     pub fn follow(&mut self, block: usize) -> Linked<'a> {
-        let meter_reading = self.owner(block, Kind::MeterReading, "MeterReading/");
-        let meter = meter_reading.found();
+        let meter = self.owner(block, Kind::MeterReading, "MeterReading/").found();
+        let named_by_type = |links: &Self| {
+            let own = links.entry(meter?).own.as_deref()?;
+            links.pick(&links.by_related, Kind::ReadingType, own, meter?)
+        };
         let reading_type = (self.related(Some(block), Kind::ReadingType))
             .or(|| self.related(meter, Kind::ReadingType))
-            // With no link to go by, the file's only reading type is that of its only meter reading.
-            .or(|| match (meter_reading, self.sole.get(&Kind::MeterReading)) {
-                (Answer::Broken, Some(_)) | (_, Some(None)) => Answer::Broken,
-                _ => self.sole(Kind::ReadingType),
-            });
+            .or(|| named_by_type(self).unwrap_or(Answer::NoLink))
+            .found()
+            .or(self.sole(Kind::ReadingType).found().filter(|_| self.is_one_series));
         let usage_point =
             self.owner(meter.unwrap_or(block), Kind::UsagePoint, "UsagePoint/").found();
         let local_time =
@@ -138,7 +146,7 @@ impl<'a> Links<'a> {
             own.or_else(|| self.addresses(block).find_map(|href| up_to(href, collection)))
         };
         Linked {
-            reading_type: reading_type.found(),
+            reading_type,
             usage_point,
             local_time: local_time.found(),
             usage_point_href: href(usage_point, "UsagePoint/"),

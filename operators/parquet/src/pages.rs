@@ -49,8 +49,8 @@ pub(crate) struct Pages {
     pub column: ColumnDescPtr,
     /// A codec that the crate would unpack without a bound, and that is therefore done here.
     stream: Option<Compression>,
-    /// Where the next header is.
-    next: u64,
+    /// From the next header to the chunk's stated end. Writers get either that or the count wrong.
+    unread: Range<u64>,
     values_left: i64,
     /// Pages that were read ahead: at first the dictionary, if there is one, and the page after it.
     pub ahead: VecDeque<Page>,
@@ -81,7 +81,7 @@ impl Pages {
             fetcher,
             column: chunk.column_descr_ptr(),
             stream,
-            next: place.start,
+            unread: place.start..place.start + chunk.compressed_size().unsigned_abs(),
             values_left: chunk.num_values(),
             ahead: VecDeque::new(),
             spent: Arc::default(),
@@ -124,7 +124,7 @@ impl Pages {
     }
 
     fn read_ahead(&mut self) -> Result<Option<&Page>> {
-        if self.values_left <= 0 {
+        if self.values_left <= 0 || self.unread.is_empty() {
             return Ok(None);
         }
         let size = self.check_header()?;
@@ -149,7 +149,7 @@ impl Pages {
     fn check_header(&mut self) -> Result<u64> {
         const INDEX_PAGE: u64 = 1;
         loop {
-            let mut header = Thrift(self.fetcher.get_read(self.next)?);
+            let mut header = Thrift(self.fetcher.get_read(self.unread.start)?);
             let mut fields = [0; 3];
             header.fields(|header, id, kind| match (id, kind) {
                 (1..=3, I32) => header.count().map(|count| fields[id as usize - 1] = count),
@@ -157,7 +157,7 @@ impl Pages {
                 _ => header.skip(kind),
             })?;
             let [kind, unpacked, packed] = fields;
-            self.next = header.0.position.saturating_add(packed);
+            self.unread.start = header.0.position.saturating_add(packed);
             if kind != INDEX_PAGE {
                 self.spend(unpacked.max(packed))?;
                 return Ok(unpacked);

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{
     Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StringArray,
-    StructArray, new_empty_array,
+    StructArray,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use crate::cells::Cells;
-use crate::column::{Column, fixed_width};
+use crate::column::{Column, fixed_width, joined};
 use crate::heap::{Bytes, Heap, Value};
 use crate::trouble::{OrDamaged, Result, deeper, too_large, unsupported};
 
@@ -43,13 +43,7 @@ pub(crate) fn column(cells: &mut Cells, value: Value) -> Result<Column> {
                 break;
             }
         }
-        Ok(match &parts[..] {
-            [] => new_empty_array(&DataType::Null),
-            [only] => only.clone(),
-            _ => {
-                arrow_select::concat::concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?
-            }
-        })
+        joined(&parts)
     }))
 }
 
@@ -93,13 +87,19 @@ impl Layout {
             if last - first > i32::MAX.into() {
                 return Err(too_large("neighbouring values of one column hold more than 2 GiB"));
             }
-            // Only signs are compared, which the compiler can do for several offsets at once.
-            let steps =
-                offsets.iter().zip(&offsets[1..]).map(|(&one, &next)| (one.into(), next.into()));
-            let signs = steps.fold(0, |signs, (one, next)| signs | next | next.wrapping_sub(one));
-            (signs >= 0).then_some(()).or_damaged("an offset")?;
-            let from_zero = offsets.iter().map(|&offset| (offset.into() - first) as i32);
-            Ok((OffsetBuffer::new(from_zero.collect()), first as usize..last as usize))
+            // Without a branch, so that the compiler does several offsets at once.
+            let beyond =
+                offsets.iter().fold(0, |all, &offset| all | offset.into().wrapping_sub(first))
+                    as u64
+                    >> 31;
+            let from_zero: Vec<_> =
+                offsets.iter().map(|&offset| offset.into().wrapping_sub(first) as i32).collect();
+            let falls = from_zero
+                .iter()
+                .zip(&from_zero[1..])
+                .fold(0, |all, (one, next)| all | next.wrapping_sub(*one));
+            (beyond == 0 && falls >= 0).then_some(()).or_damaged("an offset")?;
+            Ok((OffsetBuffer::new(from_zero.into()), first as usize..last as usize))
         }
         if rows.is_empty() {
             return Ok((OffsetBuffer::new_empty(), 0..0));
@@ -117,7 +117,7 @@ impl Layout {
     ) -> Column {
         let own = self.buffers.iter().flatten().map(Bytes::len);
         let bytes = own.chain(children.iter().copied()).fold(0, usize::saturating_add);
-        Column::new(self.len, bytes / self.len.max(1) + 1, move |heap, rows| {
+        Column::new(self.len, bytes / self.len.max(1) + 8, move |heap, rows| {
             (rows.end <= self.len).then_some(()).or_damaged("an offset")?;
             heap.has_room(rows.len())?;
             let rows = self.offset + rows.start..self.offset + rows.end;

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef, StringArray, UInt64Array};
+use arrow_array::{Array, ArrayRef, StringArray, UInt64Array, make_array, new_empty_array};
+use arrow_buffer::{Buffer, NullBuffer};
+use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use twoport_encode::CellText;
 
+use crate::cells::HEAVIEST_CELL;
 use crate::heap::Heap;
 use crate::trouble::{OrDamaged, Result, unsupported};
 
@@ -41,10 +44,15 @@ impl Column {
         if let Some((_, what)) = self.unreadable.first() {
             return Err(unsupported(format!("{what} as a label or a category")));
         }
-        heap.charge(self.len.saturating_mul(self.weight.clamp(8, 64)))?;
-        let values = self.rows(heap, 0..self.len)?;
-        heap.charge(values.get_buffer_memory_size())?;
-        Ok(values)
+        heap.has_room(self.len.saturating_mul(8))?;
+        // In parts, since the heaviest value says too little about the sum of all.
+        let (step, mut parts) = ((HEAVIEST_CELL / self.weight.max(8)).max(1), Vec::new());
+        for first in (0..self.len.max(1)).step_by(step) {
+            let part = self.rows(heap, first..self.len.min(first + step))?;
+            heap.charge(2 * part.get_buffer_memory_size())?;
+            parts.push(part);
+        }
+        joined(&parts)
     }
 
     pub fn map(self, change: impl Fn(ArrayRef) -> Result<ArrayRef> + 'static) -> Self {
@@ -82,6 +90,14 @@ impl Column {
     }
 }
 
+pub(crate) fn joined(parts: &[ArrayRef]) -> Result<ArrayRef> {
+    Ok(match parts {
+        [] => new_empty_array(&DataType::Null),
+        [only] => only.clone(),
+        _ => arrow_select::concat::concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?,
+    })
+}
+
 /// Each value as the outputs spell it.
 pub(crate) fn spelled(array: &ArrayRef) -> Result<Vec<Option<String>>> {
     let (text, nulls, mut scratch) = (CellText::new(array)?, array.logical_nulls(), Vec::new());
@@ -100,9 +116,9 @@ pub(crate) fn text_array(cells: impl Iterator<Item = Option<String>>) -> ArrayRe
 pub(crate) fn fixed_width(
     kind: &DataType,
     len: usize,
-    bytes: arrow_buffer::Buffer,
-    nulls: Option<arrow_buffer::NullBuffer>,
+    bytes: Buffer,
+    nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
-    let data = arrow_data::ArrayData::builder(kind.clone()).len(len).add_buffer(bytes).nulls(nulls);
-    Ok(twoport_encode::portable(&arrow_array::make_array(data.build()?))?)
+    let data = ArrayData::builder(kind.clone()).len(len).add_buffer(bytes).nulls(nulls);
+    Ok(twoport_encode::portable(&make_array(data.build()?))?)
 }

@@ -17,7 +17,7 @@ const KNOWN: [(&str, &str); 13] = [
     ("uuid", "UUID"),
     ("zoneinfo", "ZoneInfo"),
     ("pytz", "FixedOffset _UTC _p"),
-    ("dateutil", "relativedelta tzfile tzlocal tzoffset tzutc weekday"),
+    ("dateutil", "_ttinfo _unpickle relativedelta tzfile tzlocal tzoffset tzutc weekday"),
     ("numpy", "_frombuffer _reconstruct dtype ndarray scalar"),
     (
         "pyarrow",

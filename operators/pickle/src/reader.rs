@@ -99,7 +99,13 @@ fn parts(heap: &mut Heap, roots: Vec<Value>) -> Result<Vec<Part>> {
         }
         heap.charge(size_of_val(items))?;
     }
-    Ok(parts)
+    let is_dict = |record: &Value| matches!(record, Value::Dict(_));
+    match &parts[..] {
+        [Part::Records(records)] if !records.iter().any(is_dict) => {
+            Err(ReadError::file("unsupported", "the pickle holds neither a DataFrame nor dicts"))
+        }
+        _ => Ok(parts),
+    }
 }
 
 fn emit_all(cells: &mut Cells, parts: Vec<Part>, emit: &mut Emit) -> Result<()> {

@@ -160,7 +160,8 @@ fn offset(heap: &Heap, zone: Value, local: NaiveDateTime, is_later: bool) -> Opt
         ("FixedOffset", Value::Int(minutes), _) => minutes.checked_mul(60_000_000),
         ("_p", _, Value::Int(seconds)) => seconds.checked_mul(1_000_000),
         ("_p" | "ZoneInfo", name, _) => named(heap.text(name)?),
-        ("tzfile", ..) => {
+        // dateutil has the name or the path of the zone's file among its arguments.
+        ("tzfile" | "_unpickle", ..) => {
             let path = heap.items(arguments).iter().find_map(|&argument| heap.text(argument))?;
             named(path.rsplit("zoneinfo/").next()?)
         }

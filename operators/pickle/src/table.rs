@@ -13,7 +13,7 @@ use crate::cells::{Cells, HEAVIEST_CELL, within_columns};
 use crate::column::Column;
 use crate::heap::{Heap, Value};
 use crate::shape::Members;
-use crate::trouble::{Result, too_large, unsupported};
+use crate::trouble::Result;
 
 const MOST_ROWS: usize = 16_384;
 const BATCH_BYTES: usize = 4 << 20;
@@ -59,11 +59,10 @@ impl Table {
         Ok(Self { schema: schema(names, make(cells.heap, 0..0)?), len, weight, bad, make })
     }
 
-    /// A row for each dict in `records`, and a column for each key that any of them has.
-    pub fn of_records(cells: &mut Cells, records: Vec<Value>) -> Result<Self> {
+    /// A row for each of `dicts`, and a column for each key that any of them has.
+    pub fn of_records(cells: &mut Cells, mut dicts: Vec<Value>) -> Result<Self> {
         let (mut members, mut bad, mut heaviest) = (Members::default(), BTreeMap::new(), 0);
-        // The records without the bad rows.
-        let mut dicts = records;
+
         for (row, record) in dicts.iter_mut().enumerate() {
             cells.begin();
             let trouble = match *record {
@@ -94,11 +93,6 @@ impl Table {
             }
             heaviest = heaviest.max(weight);
         }
-        if heaviest > 4 * HEAVIEST_CELL {
-            return Err(too_large(format!("one record unfolds to {heaviest} bytes")));
-        } else if !dicts.is_empty() && dicts.iter().all(|dict| *dict == Value::Null) {
-            return Err(unsupported("neither a DataFrame nor dicts, but something else"));
-        }
         let names: Vec<_> = members.all.iter().map(|(name, _)| name).collect();
         let (names, len) = (column_names(&names)?, dicts.len());
         let weight = heaviest + names.len() * size_of::<Value>();
@@ -113,6 +107,7 @@ impl Table {
             let mut rows = self.bad.values();
             return rows.try_for_each(|bad| emit.invalid(self.invalid(heap, bad, None)?));
         }
+        heap.has_room(self.weight)?;
         let rows_in = |bytes: usize| bytes / self.weight.max(1);
         let step =
             rows_in(BATCH_BYTES).max(rows_in(HEAVIEST_CELL).min(FEWEST_ROWS)).clamp(1, MOST_ROWS);

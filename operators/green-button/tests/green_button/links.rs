@@ -43,31 +43,36 @@ fn links_are_followed_however_a_utility_spells_them() {
 
 #[test]
 fn a_reading_type_is_never_guessed_among_several() {
-    let meter = entry("self=MeterReading/1 related=ReadingType/9", "MeterReading", "");
+    let meter = |links| entry(links, "MeterReading", "");
+    let (first, own) = (
+        meter("self=MeterReading/1 related=ReadingType/9"),
+        block("up=MeterReading/1/IntervalBlock"),
+    );
+    let other = [meter("self=MeterReading/2 related=ReadingType/1"), kind("self=ReadingType/1", 3)]
+        .concat();
     for entries in [
-        vec![block(""), kind("self=ReadingType/1", 3), kind("self=ReadingType/2", 6)],
-        vec![
-            block("up=MeterReading/1/IntervalBlock"),
-            meter.clone(),
-            kind("self=ReadingType/1", 3),
-        ],
-        vec![
-            block("up=MeterReading/2/IntervalBlock"),
-            meter.clone(),
-            kind("self=ReadingType/9", 3),
-        ],
-        vec![
-            block("up=MeterReading/1/IntervalBlock"),
-            meter,
-            kind("self=ReadingType/9", 3),
-            kind("self=ReadingType/9", 6),
+        [block(""), first.clone(), kind("self=ReadingType/9", 6), other.clone()],
+        [own.clone(), first.clone(), other.clone(), String::new()],
+        [own.clone(), first.clone(), kind("self=ReadingType/9", 3), kind("self=ReadingType/9", 6)],
+        [
+            own.clone(),
+            entry("up=MeterReading/2/IntervalBlock", "IntervalBlock", ""),
+            other.clone(),
+            String::new(),
         ],
     ] {
         let read = read(feed(&entries));
         assert_eq!(read.pick("value multiplier unit"), json!([[5.0, null, null]]));
         assert!(read.messages[0].contains("`value` is not scaled"));
     }
-    assert_eq!(read(feed(&[block(""), kind("", 3)])).pick("value"), json!([[5000.0]]));
+    // There is no other that it could be, or the link goes the other way.
+    for entries in [
+        vec![block(""), kind("", 3)],
+        vec![own.clone(), first, kind("self=ReadingType/09", 3)],
+        vec![own, meter("self=MeterReading/1"), kind("related=MeterReading/1", 3), kind("", 6)],
+    ] {
+        assert_eq!(read(feed(&entries)).pick("value"), json!([[5000.0]]));
+    }
 }
 
 #[test]

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, StringArray};
 use parquet::basic::{Compression, Encoding};
-use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, ColumnChunkMetaDataBuilder, ParquetMetaDataReader, ParquetMetaDataWriter,
+    RowGroupMetaData, RowGroupMetaDataBuilder,
+};
 use parquet::file::properties::WriterProperties;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -81,19 +84,50 @@ fn a_checksum_is_checked() {
     fails(patched(fixture("strokes-none"), b"0001", 0, b"9"), "damaged", "checksum");
 }
 
+/// A file whose footer says what `change` makes of its first row group.
+fn restated(change: impl Fn(RowGroupMetaData) -> RowGroupMetaDataBuilder) -> Vec<u8> {
+    let mut bytes = fixture("strokes-snappy");
+    let metadata =
+        ParquetMetaDataReader::new().parse_and_finish(&bytes::Bytes::from(bytes.clone()));
+    let mut metadata = metadata.unwrap().into_builder();
+    let mut groups = metadata.take_row_groups();
+    groups[0] = change(groups[0].clone()).build().unwrap();
+    ParquetMetaDataWriter::new(&mut bytes, &metadata.set_row_groups(groups).build())
+        .finish()
+        .unwrap();
+    bytes
+}
+
 #[test]
 fn rows_are_counted() {
-    for stated in [59, 61] {
-        let mut bytes = fixture("strokes-snappy");
-        let metadata =
-            ParquetMetaDataReader::new().parse_and_finish(&bytes::Bytes::from(bytes.clone()));
-        let mut metadata = metadata.unwrap().into_builder();
-        let mut groups = metadata.take_row_groups();
-        groups[0] = groups[0].clone().into_builder().set_num_rows(stated).build().unwrap();
-        ParquetMetaDataWriter::new(&mut bytes, &metadata.set_row_groups(groups).build())
-            .finish()
-            .unwrap();
+    for stated in [0, 59, 61] {
+        let bytes = restated(|group| group.into_builder().set_num_rows(stated));
         fails(bytes, "damaged", &format!("row group 0 does not have its {stated} rows"));
+    }
+}
+
+#[test]
+fn the_slips_of_old_writers_cost_nothing() {
+    let slips: [fn(&ColumnChunkMetaData) -> ColumnChunkMetaDataBuilder; 3] = [
+        |chunk| {
+            chunk.clone().into_builder().set_total_compressed_size(chunk.compressed_size() - 15)
+        },
+        |chunk| chunk.clone().into_builder().set_num_values(chunk.num_values() + 5),
+        |chunk| {
+            let start = chunk.dictionary_page_offset().unwrap();
+            chunk
+                .clone()
+                .into_builder()
+                .set_data_page_offset(start)
+                .set_dictionary_page_offset(Some(0))
+        },
+    ];
+    for slip in slips {
+        let bytes = restated(|group| {
+            let chunks = group.columns().iter().map(|chunk| slip(chunk).build().unwrap()).collect();
+            group.into_builder().set_column_metadata(chunks)
+        });
+        assert_eq!(read(json!({}), bytes), read(json!({}), fixture("strokes-snappy")));
     }
 }
 

@@ -81,7 +81,9 @@ fn shared_and_nested_values_have_limits() {
     fails(&cell([none(), b"22\x87".repeat(29)].concat()), "too_large", "one value");
     let heavy = [dict(&[("x", text("x".repeat(100_000)))]), b"2".repeat(100_000)].concat();
     fails(&dumps(list(&[heavy])), "too_large", "10000 times");
-    for many in [b"]".repeat(100_000), b"(".repeat(100_000), text("x".repeat(2_000_000))] {
+    let wide: Vec<_> = (0..20).map(|n| [text(n.to_string()), b"h\x00".into()].concat()).collect();
+    let wide = [text("x".repeat(100_000)), b"\x940}(".into(), wide.concat(), b"u".into()].concat();
+    for many in [wide, b"]".repeat(100_000), b"(".repeat(100_000), text("x".repeat(2_000_000))] {
         let failure = read_with(json!({"max_memory": 1_000_000}), &dumps(many)).unwrap_err();
         assert!(failure.message.contains("`max_memory`"), "{failure}");
     }

@@ -133,6 +133,8 @@ fn appended_pickles_are_all_read() {
     let read = read_with(json!({}), &[table("i1"), table("i1"), table("b1")].concat()).unwrap();
     assert_eq!(read.rows, [json!({"0": 1}), json!({"0": 1}), json!({"0": true})]);
     assert_eq!(read.kinds, [None, None, Some("table 3".into())]);
+    let read = read_with(json!({}), &[table("i1"), dumps(text("the end"))].concat()).unwrap();
+    assert_eq!((read.rows.len(), &*read.invalid[0].1.raw), (1, "\"the end\""));
 }
 
 #[test]
