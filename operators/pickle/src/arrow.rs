@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StringArray,
-    StructArray,
+    Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StructArray,
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use crate::cells::Cells;
 use crate::column::{Column, fixed_width, joined};
 use crate::heap::{Bytes, Heap, Value};
-use crate::trouble::{OrDamaged, Result, deeper, too_large, unsupported};
+use crate::kernel::{rebase, strings};
+use crate::trouble::{OrDamaged, Result, deeper, unsupported};
 
 /// A chunked array, or a plain one.
 pub(crate) fn column(cells: &mut Cells, value: Value) -> Result<Column> {
@@ -57,12 +57,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn read(
-        &self,
-        heap: &Heap,
-        buffer: usize,
-        bytes: Range<usize>,
-    ) -> Result<arrow_buffer::Buffer> {
+    fn read(&self, heap: &Heap, buffer: usize, bytes: Range<usize>) -> Result<Buffer> {
         match self.buffers.get(buffer) {
             Some(Some(all)) if !bytes.is_empty() => heap.read(all, bytes),
             _ => bytes.is_empty().then(Default::default).or_damaged("a buffer"),
@@ -81,26 +76,6 @@ impl Layout {
         rows: &Range<usize>,
         is_large: bool,
     ) -> Result<(OffsetBuffer<i32>, Range<usize>)> {
-        fn rebase<T: Copy + Into<i64>>(offsets: &[T]) -> Result<(OffsetBuffer<i32>, Range<usize>)> {
-            let (first, last) = (offsets[0].into(), offsets[offsets.len() - 1].into());
-            (0..=last).contains(&first).then_some(()).or_damaged("an offset")?;
-            if last - first > i32::MAX.into() {
-                return Err(too_large("neighbouring values of one column hold more than 2 GiB"));
-            }
-            // Without a branch, so that the compiler does several offsets at once.
-            let beyond =
-                offsets.iter().fold(0, |all, &offset| all | offset.into().wrapping_sub(first))
-                    as u64
-                    >> 31;
-            let from_zero: Vec<_> =
-                offsets.iter().map(|&offset| offset.into().wrapping_sub(first) as i32).collect();
-            let falls = from_zero
-                .iter()
-                .zip(&from_zero[1..])
-                .fold(0, |all, (one, next)| all | next.wrapping_sub(*one));
-            (beyond == 0 && falls >= 0).then_some(()).or_damaged("an offset")?;
-            Ok((OffsetBuffer::new(from_zero.into()), first as usize..last as usize))
-        }
         if rows.is_empty() {
             return Ok((OffsetBuffer::new_empty(), 0..0));
         }
@@ -113,7 +88,9 @@ impl Layout {
     fn column(
         self,
         children: &[usize],
-        make: impl Fn(&Self, &Heap, Range<usize>, Option<NullBuffer>) -> Result<ArrayRef> + 'static,
+        make: impl Fn(&Self, &Heap, Range<usize>, Option<NullBuffer>) -> Result<ArrayRef>
+        + Sync
+        + 'static,
     ) -> Column {
         let own = self.buffers.iter().flatten().map(Bytes::len);
         let bytes = own.chain(children.iter().copied()).fold(0, usize::saturating_add);
@@ -240,7 +217,7 @@ fn leaf(layout: Layout, kind: DataType) -> Column {
             layout.offsets(heap, &rows, matches!(kind, T::LargeUtf8 | T::LargeBinary))?;
         let bytes = layout.read(heap, 2, used)?;
         Ok(match kind {
-            T::Utf8 | T::LargeUtf8 => Arc::new(StringArray::try_new(offsets, bytes, nulls)?),
+            T::Utf8 | T::LargeUtf8 => Arc::new(strings(offsets, bytes, nulls)?),
             _ => Arc::new(BinaryArray::try_new(offsets, bytes, nulls)?),
         })
     })

@@ -15,7 +15,7 @@ use crate::cells::HEAVIEST_CELL;
 use crate::heap::Heap;
 use crate::trouble::{OrDamaged, Result, unsupported};
 
-type Make = dyn Fn(&Heap, Range<usize>) -> Result<ArrayRef>;
+type Make = dyn Fn(&Heap, Range<usize>) -> Result<ArrayRef> + Sync;
 
 pub(crate) struct Column {
     pub len: usize,
@@ -30,7 +30,7 @@ impl Column {
     pub fn new(
         len: usize,
         weight: usize,
-        make: impl Fn(&Heap, Range<usize>) -> Result<ArrayRef> + 'static,
+        make: impl Fn(&Heap, Range<usize>) -> Result<ArrayRef> + Sync + 'static,
     ) -> Self {
         Self { len, weight, unreadable: Vec::new(), make: Box::new(make) }
     }
@@ -55,7 +55,7 @@ impl Column {
         joined(&parts)
     }
 
-    pub fn map(self, change: impl Fn(ArrayRef) -> Result<ArrayRef> + 'static) -> Self {
+    pub fn map(self, change: impl Fn(ArrayRef) -> Result<ArrayRef> + Sync + 'static) -> Self {
         let make = self.make;
         Self { make: Box::new(move |heap, rows| change(make(heap, rows)?)), ..self }
     }
@@ -63,7 +63,7 @@ impl Column {
     pub fn zip(
         self,
         other: Self,
-        join: impl Fn(ArrayRef, ArrayRef) -> Result<ArrayRef> + 'static,
+        join: impl Fn(ArrayRef, ArrayRef) -> Result<ArrayRef> + Sync + 'static,
     ) -> Result<Self> {
         let is_whole = self.unreadable.is_empty() && other.unreadable.is_empty();
         (self.len == other.len && is_whole).then_some(()).or_damaged("a part of a column")?;

@@ -1,9 +1,8 @@
 //! NumPy's types and arrays.
 
-use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
@@ -14,6 +13,7 @@ use arrow_schema::{DataType, TimeUnit};
 use crate::cells::Cells;
 use crate::column::{Column, fixed_width};
 use crate::heap::{Bytes, Heap, Value};
+use crate::parallel::MOST_THREADS;
 use crate::scalars::{self, TOO_FAR};
 use crate::trouble::{OrDamaged, Result, unsupported};
 
@@ -225,7 +225,7 @@ impl Array {
                 .map(|line| cells.column(list, line * len..(line + 1) * len))
                 .collect();
         };
-        let (shared, width) = (Rc::new(RefCell::new((0..0, Buffer::default()))), self.dtype.width);
+        let (shared, width) = (Arc::new(Mutex::default()), self.dtype.width);
         let column = |line: usize| {
             let (dtype, bytes, shared) = (self.dtype.clone(), bytes.clone(), shared.clone());
             Column::new(len, width, move |heap, rows| {
@@ -248,20 +248,23 @@ impl Array {
     }
 }
 
-/// The bytes of `rows`, read once for all of an array's lines.
+/// The bytes of `rows`, read once for all of an array's lines. `recent` has room for each thread's.
 fn all_lines(
     heap: &Heap,
     bytes: &Bytes,
-    last: &RefCell<(Range<usize>, Buffer)>,
+    recent: &Mutex<VecDeque<(Range<usize>, Buffer)>>,
     rows: Range<usize>,
     row_width: usize,
 ) -> Result<Buffer> {
-    let (held, buffer) = &mut *last.borrow_mut();
-    if *held != rows {
-        *buffer = heap.read(bytes, rows.start * row_width..rows.end * row_width)?;
-        *held = rows;
+    let recent = || recent.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, buffer)) = recent().iter().find(|(held, _)| *held == rows) {
+        return Ok(buffer.clone());
     }
-    Ok(buffer.clone())
+    let buffer = heap.read(bytes, rows.start * row_width..rows.end * row_width)?;
+    let mut recent = recent();
+    recent.truncate(2 * MOST_THREADS);
+    recent.push_front((rows, buffer.clone()));
+    Ok(buffer)
 }
 
 fn every_nth(bytes: &Buffer, first: usize, step: usize, width: usize) -> Buffer {

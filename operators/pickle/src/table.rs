@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::{Field, Schema, SchemaRef};
 use twoport_core::{Emit, Invalid, Parsed};
 use twoport_table::column_names;
@@ -12,6 +12,7 @@ use crate::build;
 use crate::cells::{Cells, HEAVIEST_CELL, within_columns};
 use crate::column::Column;
 use crate::heap::{Heap, Value};
+use crate::parallel::in_order;
 use crate::shape::Members;
 use crate::trouble::Result;
 
@@ -20,7 +21,7 @@ const BATCH_BYTES: usize = 4 << 20;
 /// A batch may pass `BATCH_BYTES` to get this many rows, as far as one heavy cell would.
 const FEWEST_ROWS: usize = 512;
 
-type Make = dyn Fn(&Heap, Range<usize>) -> Result<Vec<ArrayRef>>;
+type Make = dyn Fn(&Heap, Range<usize>) -> Result<Vec<ArrayRef>> + Sync;
 
 enum Bad {
     /// The column, and what the cell is.
@@ -112,25 +113,32 @@ impl Table {
         let step =
             rows_in(BATCH_BYTES).max(rows_in(HEAVIEST_CELL).min(FEWEST_ROWS)).clamp(1, MOST_ROWS);
         // A table without rows still makes its columns known.
-        for first in (0..self.len.max(1)).step_by(step) {
-            let rows = first..self.len.min(first + step);
-            let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
-            let columns = (self.make)(heap, rows.clone())?;
-            let mut batch =
-                RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
-            let mut invalid = Vec::new();
-            for (&row, bad) in self.bad.range(rows.clone()) {
-                let rest = batch.slice(row - first, 1);
-                invalid.push((row - first - invalid.len(), self.invalid(heap, bad, Some(rest))?));
-            }
-            if !invalid.is_empty() {
-                let good: BooleanArray =
-                    rows.map(|row| Some(!self.bad.contains_key(&row))).collect();
-                batch = arrow_select::filter::filter_record_batch(&batch, &good)?;
-            }
-            emit.mixed(batch, invalid)?;
+        let rows = |batch: usize| batch * step..self.len.min((batch + 1) * step);
+        let make = |batch| self.batch(heap, rows(batch));
+        let count = self.len.div_ceil(step).max(1);
+        in_order(count, heap.source.threads.get(), make, |(batch, invalid)| {
+            emit.mixed(batch, invalid)
+        })
+    }
+
+    /// The good ones of `rows`, and the bad ones, each with how many good ones precede it.
+    fn batch(
+        &self,
+        heap: &Heap,
+        rows: Range<usize>,
+    ) -> Result<(RecordBatch, Vec<(usize, Invalid)>)> {
+        let mut batch =
+            RecordBatch::try_new(self.schema.clone(), (self.make)(heap, rows.clone())?)?;
+        let mut invalid = Vec::new();
+        for (&row, bad) in self.bad.range(rows.clone()) {
+            let at = row - rows.start;
+            invalid.push((at - invalid.len(), self.invalid(heap, bad, Some(batch.slice(at, 1)))?));
         }
-        Ok(())
+        if !invalid.is_empty() {
+            let good: BooleanArray = rows.map(|row| Some(!self.bad.contains_key(&row))).collect();
+            batch = arrow_select::filter::filter_record_batch(&batch, &good)?;
+        }
+        Ok((batch, invalid))
     }
 
     /// A row has no bytes of its own in a pickle, so `raw` is what can be read of it, in JSON.

@@ -103,4 +103,21 @@ proptest! {
             prop_assert!(!["panic", "reader"].contains(&&*failure.code), "{failure:?}");
         }
     }
+
+    #[test]
+    fn offsets_are_taken_just_where_they_cut_text(
+        letters in "[abé]{0,4}",
+        offsets in prop::collection::vec(prop_oneof![9 => 0..6_i64, 1 => prop::sample::select(&[-1, 1 << 31, (1 << 32) + 1, i64::MIN])], 2..5),
+    ) {
+        let cut = |pair: &[i64]| Some(json!({"0": letters.get(pair[0] as usize..pair[1] as usize)?}));
+        let expected: Option<Vec<_>> = offsets.windows(2).map(cut).collect();
+        let (rows, ends) = (offsets.len() as i64 - 1, offsets.iter().flat_map(|offset| offset.to_le_bytes()));
+        let buffers = [none(), bytes(&ends.collect::<Vec<_>>()), bytes(letters.as_bytes())];
+        let file = dumps(frame(1, rows, &[(arrow_array("large_string", rows, 0, &buffers), 0..1)]));
+        // Values that are all empty touch no byte, so it does not count where they lie.
+        prop_assume!(offsets.iter().any(|&offset| offset != offsets[0]));
+        let found = read_with(json!({}), &file);
+        prop_assert!(!found.as_ref().is_err_and(|failure| failure.code == "panic"));
+        prop_assert_eq!(found.ok().map(|read| read.rows), expected);
+    }
 }

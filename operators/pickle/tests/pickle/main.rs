@@ -28,10 +28,16 @@ struct Read {
 }
 
 fn read_with(options: Value, bytes: &[u8]) -> Result<Read, Failure> {
-    let (source, mut read) = (Source::from_bytes("test.pkl", bytes), Read::default());
+    let (mut source, mut read) = (Source::from_bytes("test.pkl", bytes), Read::default());
+    source.threads = 3.try_into().unwrap();
     let (_, result) = read_file(&reader(options), &source, |data, _| {
         match data {
             Data::Parsed(parsed) => {
+                parsed
+                    .batch
+                    .columns()
+                    .iter()
+                    .for_each(|column| column.to_data().validate_full().unwrap());
                 for line in twoport_encode::records(&parsed, None).unwrap().iter() {
                     read.rows.push(serde_json::from_slice(line).unwrap());
                     read.kinds.push(parsed.kind.as_deref().map(str::to_owned));
