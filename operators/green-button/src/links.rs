@@ -52,7 +52,7 @@ pub(crate) struct Links<'a> {
     is_one_series: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Answer {
     Found(usize),
     /// There is a link, which leads nowhere or to several.
@@ -174,7 +174,8 @@ impl<'a> Links<'a> {
         let section = |&resource: &usize| self.catalogue.resources[resource].section;
         let near = &all[all.partition_point(|each| section(each) < section(&asker))..];
         Some(match near[..near.partition_point(|each| section(each) == section(&asker))] {
-            [only] => Answer::Found(only),
+            // One that precedes all usage points shows that each may belong to the one after it.
+            [only] if !differ || section(&all[0]) > 0 => Answer::Found(only),
             _ if *differ => Answer::Broken,
             _ => Answer::Found(all[0]),
         })
@@ -221,7 +222,8 @@ impl<'a> Links<'a> {
             if kind == Kind::ReadingType { "ReadingType/" } else { "LocalTimeParameters/" };
         let is_named = matches!(kind, Kind::ReadingType | Kind::LocalTime)
             && related.iter().any(|href| up_to(href, collection).is_some());
-        let found = related.iter().find_map(|href| self.pick(&self.by_own, kind, href, from));
+        let found = related.iter().filter_map(|href| self.pick(&self.by_own, kind, href, from));
+        let found = found.reduce(|one, other| if one == other { one } else { Answer::Broken });
         let answer = found.unwrap_or(if is_named { Answer::Broken } else { Answer::NoLink });
         self.known.insert((entry, kind), answer);
         answer

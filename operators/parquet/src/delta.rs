@@ -1,4 +1,4 @@
-//! The delta encodings of byte arrays state a count of their own, which the `parquet` crate allocates by.
+//! The delta encodings of byte arrays state a count, which the `parquet` crate allocates by.
 
 use std::io;
 

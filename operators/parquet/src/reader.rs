@@ -19,7 +19,7 @@ use crate::trouble::damaged;
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ParquetOptions {
-    /// The columns to read, in this order. The others are not fetched. By default, all.
+    /// The columns to read, in this order. By default, all.
     pub column_names: Option<Vec<String>>,
     /// The most rows in one batch.
     pub chunk_size: usize,

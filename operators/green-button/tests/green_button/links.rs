@@ -50,7 +50,20 @@ fn a_reading_type_is_never_guessed_among_several() {
     );
     let other = [meter("self=MeterReading/2 related=ReadingType/1"), kind("self=ReadingType/1", 3)]
         .concat();
+    let point = entry("", "UsagePoint", "");
     for entries in [
+        [
+            own.clone(),
+            meter("self=MeterReading/1 related=ReadingType/1 related=ReadingType/9"),
+            kind("self=ReadingType/9", 6),
+            other.clone(),
+        ],
+        [
+            kind("self=ReadingType/9", 6) + &point,
+            first.clone(),
+            own.clone(),
+            kind("self=ReadingType/9", 3) + &point,
+        ],
         [block(""), first.clone(), kind("self=ReadingType/9", 6), other.clone()],
         [own.clone(), first.clone(), other.clone(), String::new()],
         [own.clone(), first.clone(), kind("self=ReadingType/9", 3), kind("self=ReadingType/9", 6)],
