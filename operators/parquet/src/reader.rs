@@ -29,7 +29,7 @@ pub struct ParquetOptions {
 
 impl Default for ParquetOptions {
     fn default() -> Self {
-        Self { column_names: None, chunk_size: 32_768, skip_empty_files: false }
+        Self { column_names: None, chunk_size: 16_384, skip_empty_files: false }
     }
 }
 
