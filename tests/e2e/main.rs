@@ -21,6 +21,7 @@ mod binary;
 mod chains;
 mod faults;
 mod folder;
+mod formats;
 mod kafka;
 mod read;
 mod run;
