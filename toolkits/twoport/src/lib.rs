@@ -34,18 +34,26 @@
 
 #[cfg(feature = "asn1")]
 pub use twoport_asn1 as asn1;
+#[cfg(feature = "attachment")]
+pub use twoport_attachment as attachment;
 pub use twoport_chain as chain;
 pub use twoport_core::*;
 #[cfg(feature = "csv")]
 pub use twoport_csv as csv;
 pub use twoport_encode as encode;
+#[cfg(feature = "green-button")]
+pub use twoport_green_button as green_button;
 #[cfg(feature = "kafka")]
 pub use twoport_kafka as kafka;
+#[cfg(feature = "parquet")]
+pub use twoport_parquet as parquet;
+#[cfg(feature = "pickle")]
+pub use twoport_pickle as pickle;
 #[cfg(feature = "structure")]
 pub use twoport_structure as structure;
 
-/// Adds the built-in readers whose features are on.
-#[cfg_attr(not(feature = "csv"), expect(unused_variables))]
+/// Adds the built-in readers and stores whose features are on.
+#[allow(unused_variables, reason = "every feature may be off")]
 pub fn standard_toolkit(registry: &mut Registry) {
     #[cfg(feature = "csv")]
     registry.add::<csv::CsvReader>();
@@ -53,6 +61,14 @@ pub fn standard_toolkit(registry: &mut Registry) {
     registry.add::<asn1::Asn1Reader>();
     #[cfg(feature = "structure")]
     registry.add::<structure::StructureReader>();
+    #[cfg(feature = "parquet")]
+    registry.add::<parquet::ParquetReader>();
+    #[cfg(feature = "pickle")]
+    registry.add::<pickle::PickleReader>();
+    #[cfg(feature = "green-button")]
+    registry.add::<green_button::GreenButtonReader>();
+    #[cfg(feature = "attachment")]
+    registry.add::<attachment::AttachmentReader>();
     #[cfg(feature = "stores")]
     twoport_stores::add_to(registry);
 }
