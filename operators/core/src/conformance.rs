@@ -184,7 +184,9 @@ fn in_file_order(rule: &str, tuples: Vec<Tuple>) -> Vec<Record> {
     for tuple in tuples {
         match tuple.data {
             Data::Parsed(parsed) => {
-                let schema = schemas.entry(parsed.kind.clone()).or_insert(parsed.batch.schema());
+                let schema = schemas
+                    .entry((parsed.member.clone(), parsed.kind.clone()))
+                    .or_insert(parsed.batch.schema());
                 assert_eq!(
                     *schema,
                     parsed.batch.schema(),

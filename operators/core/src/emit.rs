@@ -1,9 +1,10 @@
 //! The reader's way out.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{Counts, Data, Invalid, Parsed, ReadError, Rejected, Source};
 
@@ -41,11 +42,22 @@ pub struct Emit<'a> {
     pub(crate) report: Report,
     kind: Option<Arc<str>>,
     unfinished: bool,
+    most_rows: usize,
+    /// The name and number of the archive's member that is being read.
+    member: Option<(Arc<str>, u64)>,
 }
 
 impl<'a> Emit<'a> {
     pub(crate) fn new(source: &'a Source, sink: &'a mut Sink<'a>) -> Self {
-        Self { source, sink, report: Report::default(), kind: None, unfinished: false }
+        Self {
+            source,
+            sink,
+            report: Report::default(),
+            kind: None,
+            unfinished: false,
+            most_rows: usize::MAX,
+            member: None,
+        }
     }
 
     /// Emits the next records of the file.
@@ -83,11 +95,12 @@ impl<'a> Emit<'a> {
         }
         records.extend(next..next + (rows - records.len()) as u64);
         let (kind, unfinished) = (self.kind.clone(), self.unfinished);
-        let parsed = Parsed { batch, records: records.into(), kind, unfinished };
+        let parsed =
+            Parsed { batch, records: records.into(), kind, member: self.member_name(), unfinished };
         // A message repeats every column's name, so a small batch can still be large as JSON.
         let names: usize =
             parsed.batch.schema_ref().fields().iter().map(|field| field.name().len() + 8).sum();
-        let most = (MOST_REPEATED_BYTES / (names + SOURCE_BYTES)).max(1);
+        let most = (MOST_REPEATED_BYTES / (names + SOURCE_BYTES)).clamp(1, self.most_rows);
         if rows <= most {
             return self.send_parsed(parsed);
         }
@@ -101,6 +114,40 @@ impl<'a> Emit<'a> {
         self.kind = Some(kind.into());
     }
 
+    /// Has the batches that follow cut, so that none has more than `rows` rows.
+    pub fn most_rows(&mut self, rows: NonZeroUsize) {
+        self.most_rows = rows.get();
+    }
+
+    /// Has `read` emit the archive's member `name`, the `number`th from 0, and returns what it reported
+    /// of that member alone. What it detects is stored as `{ member, number, detected }`.
+    pub fn member(
+        &mut self,
+        name: &str,
+        number: u64,
+        read: impl FnOnce(&mut Self) -> Result<(), ReadError>,
+    ) -> (Report, Result<(), ReadError>) {
+        let before = self.report.counts;
+        let fresh = Report { counts: before, ..Report::default() };
+        let outer = std::mem::replace(&mut self.report, fresh);
+        (self.member, self.kind) = (Some((name.into(), number)), None);
+        let result = read(self);
+        self.member = None;
+        let (counts, detected) = (self.report.counts, self.report.detected.take());
+        let own_detected = detected.as_ref().map(|stored| stored["detected"].clone());
+        let own = std::mem::replace(
+            &mut self.report,
+            Report { counts, detected: detected.or(outer.detected), ..outer },
+        );
+        let counts = Counts {
+            parsed: counts.parsed - before.parsed,
+            invalid: counts.invalid - before.invalid,
+            emitted: counts.emitted - before.emitted,
+            blank: counts.blank - before.blank,
+        };
+        (Report { counts, detected: own_detected, ..own }, result)
+    }
+
     /// Counts rows with nothing in them.
     pub fn blank(&mut self, rows: u64) {
         self.report.counts.blank += rows;
@@ -109,13 +156,18 @@ impl<'a> Emit<'a> {
     /// Says that the records which follow might read differently if the file grew, as a last line
     /// with no end might. A chain can then send them again, or hold them back.
     pub fn unfinished(&mut self) {
-        self.unfinished = true;
+        // A member of an archive cannot grow.
+        self.unfinished = self.member.is_none();
     }
 
     /// Records the choices that the reader made by looking at the file. Call it before the first
-    /// record: it is stored with the file's progress and comes back as [`Source::earlier`].
+    /// record that they apply to: the latest value is stored with the file's progress, and comes back
+    /// as [`Source::earlier`].
     pub fn detected(&mut self, detected: Value) {
-        self.report.detected = Some(detected);
+        self.report.detected = Some(match &self.member {
+            Some((name, number)) => json!({"member": name, "number": number, "detected": detected}),
+            None => detected,
+        });
     }
 
     /// Sets `details.KEY` in the metrics tuple: a count or a fact that only this format has.
@@ -132,6 +184,22 @@ impl<'a> Emit<'a> {
     pub fn skip_file(&mut self, reason: impl Into<String>) {
         self.report.skipped = true;
         self.message(reason);
+    }
+
+    /// Ends a file that has nothing in it, as the option `skip_empty_files` says.
+    pub fn empty_file(&mut self, skip: bool) -> Result<(), ReadError> {
+        if !skip {
+            return Err(ReadError::file(
+                "empty",
+                "the file is empty; `skip_empty_files` passes over such files",
+            ));
+        }
+        self.skip_file("the file is empty");
+        Ok(())
+    }
+
+    fn member_name(&self) -> Option<Arc<str>> {
+        self.member.as_ref().map(|(name, _)| name.clone())
     }
 
     fn next_record(&self) -> u64 {
@@ -154,7 +222,8 @@ impl<'a> Emit<'a> {
 
     fn send_invalid(&mut self, record: u64, invalid: Invalid) -> Result<(), Stopped> {
         tracing::debug!(record, code = %invalid.code, "{}", invalid.message);
-        let rejected = Rejected { record, invalid, unfinished: self.unfinished };
+        let rejected =
+            Rejected { record, invalid, member: self.member_name(), unfinished: self.unfinished };
         (self.sink)(Data::Invalid(rejected), &self.report)?;
         self.report.counts.invalid += 1;
         Ok(())

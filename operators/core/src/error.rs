@@ -48,6 +48,14 @@ impl ReadError {
         Self::File(Failure::new(code, message))
     }
 
+    /// Says in which part of the file, such as a sheet, a failure is.
+    pub fn within(mut self, part: impl std::fmt::Display) -> Self {
+        if let Self::File(failure) = &mut self {
+            failure.message = format!("{part}: {}", failure.message);
+        }
+        self
+    }
+
     /// The error as it stands in a metrics tuple.
     pub fn into_failure(self) -> Failure {
         let code = match self {

@@ -39,6 +39,7 @@ mod reader;
 mod registry;
 mod source;
 mod tuple;
+mod watch;
 
 pub use arrow_array;
 
@@ -55,3 +56,4 @@ pub use reader::{Reader, ReaderType};
 pub use registry::Registry;
 pub use source::{Earlier, Source};
 pub use tuple::{Data, Parsed, Rejected, SPARSE, Tuple};
+pub use watch::Watch;

@@ -48,6 +48,9 @@ pub trait ReaderType: Reader + Sized {
     const NAME: &str;
     /// The file name extensions that it takes when no reader is named, in lower case.
     const EXTENSIONS: &[&str];
+    /// Whether compressed files and archives are unpacked for it. A reader whose own format is an
+    /// archive, or that wants a file's very bytes, says no.
+    const UNPACKS: bool = true;
     /// Its options. With `#[serde(deny_unknown_fields)]`, a mistyped key gets a suggestion.
     type Options: DeserializeOwned;
 

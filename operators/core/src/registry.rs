@@ -13,6 +13,7 @@ type Build = fn(Value, &Path) -> Result<Arc<dyn Reader>, ConfigError>;
 struct Entry {
     name: &'static str,
     extensions: &'static [&'static str],
+    unpacks: bool,
     build: Build,
     build_to_inspect: Build,
 }
@@ -35,6 +36,7 @@ impl Registry {
         self.entries.push(Entry {
             name: R::NAME,
             extensions: R::EXTENSIONS,
+            unpacks: R::UNPACKS,
             build,
             build_to_inspect,
         });
@@ -59,6 +61,11 @@ impl Registry {
         let entry =
             self.entries.iter().rfind(|entry| entry.extensions.contains(&extension.as_str()));
         entry.map(|entry| entry.name)
+    }
+
+    /// Whether there is a reader `name` that has files [unpacked](ReaderType::UNPACKS) for it.
+    pub fn unpacks(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry.name.eq_ignore_ascii_case(name) && entry.unpacks)
     }
 
     /// Makes the reader `name`. Paths in `options` are relative to `folder`.

@@ -69,6 +69,11 @@ impl Source {
         Ok(Self { content, len: metadata.len(), ..self.clone() })
     }
 
+    /// The first `len` bytes, as if the file ended there.
+    pub fn prefix(&self, len: u64) -> Self {
+        Self { len: len.min(self.len), ..self.clone() }
+    }
+
     /// The file's information and the ids of the chain that is reading it.
     pub fn origin(&self) -> &Arc<Origin> {
         &self.origin
@@ -101,7 +106,11 @@ impl Source {
 
     /// A buffered stream from the first byte.
     pub fn cursor(&self) -> impl BufRead + Seek + Send + use<> {
-        BufReader::with_capacity(64 << 10, Cursor { source: self.clone(), position: 0 })
+        BufReader::with_capacity(64 << 10, self.unbuffered())
+    }
+
+    pub(crate) fn unbuffered(&self) -> impl Read + Seek + Send + use<> {
+        Cursor { source: self.clone(), position: 0 }
     }
 
     /// See [`Content::check_unchanged`]. [`Emit`](crate::Emit) asks before each tuple.

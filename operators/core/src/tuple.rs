@@ -43,6 +43,8 @@ pub struct Parsed {
     pub records: UInt64Array,
     /// Which of the file's schemas this is, where it has several.
     pub kind: Option<Arc<str>>,
+    /// Which member of an archive they are from.
+    pub member: Option<Arc<str>>,
     /// These records might read differently if the file grew.
     pub unfinished: bool,
 }
@@ -64,6 +66,7 @@ impl Parsed {
             batch: self.batch.slice(rows.start, rows.len()),
             records: self.records.slice(rows.start, rows.len()),
             kind: self.kind.clone(),
+            member: self.member.clone(),
             unfinished: self.unfinished,
         }
     }
@@ -76,6 +79,8 @@ pub struct Rejected {
     pub record: u64,
     /// Its reason, position and bytes.
     pub invalid: Invalid,
+    /// Which member of an archive it is from.
+    pub member: Option<Arc<str>>,
     /// It might read differently if the file grew.
     pub unfinished: bool,
 }

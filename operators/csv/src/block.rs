@@ -95,6 +95,8 @@ pub(crate) struct Block {
     pub blank: u64,
     /// Its records might read differently if the file grew.
     pub unfinished: bool,
+    /// [`with_cells`](Self::with_cells) has found bytes that are not text.
+    pub has_non_text: bool,
     /// The length that `text` had, if it is no longer what the file has.
     altered_from: Option<usize>,
     unescaped: Unescaped,
@@ -110,6 +112,7 @@ impl Block {
             bad: Vec::new(),
             blank: 0,
             unfinished: false,
+            has_non_text: false,
             altered_from: None,
             unescaped: Unescaped::default(),
         }
@@ -121,6 +124,7 @@ impl Block {
         self.index.drops.0.clear();
         self.rows.clear();
         self.bad.clear();
+        self.has_non_text = false;
         (self.blank, self.index.quoted, self.altered_from) = (0, false, None);
     }
 
@@ -196,7 +200,7 @@ impl Block {
         for each in bad {
             text[each.bytes.clone()].fill(b' ');
         }
-        self.altered_from = Some(self.text.len());
+        (self.altered_from, self.has_non_text) = (Some(self.text.len()), true);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two passes over the rows below the header: one for their types, and one to emit them.
+//! The passes over the rows below the header: for their types, and to emit them.
 
 use std::ops::ControlFlow;
 
@@ -12,6 +12,7 @@ use crate::encoding::Text;
 use crate::fault::Fault;
 use crate::head::Head;
 use crate::kinds::Kinds;
+use crate::lines::Position;
 use crate::parallel::each_block;
 use crate::splitter::{Shape, Splitter};
 use crate::{lines, notices};
@@ -28,6 +29,7 @@ const MOST_ROWS: usize = 16 << 10;
 
 pub(crate) struct Body<'a> {
     pub source: Source,
+    pub from: Position,
     pub head: &'a Head,
     pub shape: Shape,
     pub kinds: Option<&'a Kinds>,
@@ -35,6 +37,8 @@ pub(crate) struct Body<'a> {
 
 /// One block, ready to be emitted.
 struct Converted {
+    start: Position,
+    has_non_text: bool,
     batch: RecordBatch,
     /// Each with the number of the batch's rows before it, and its offset in the decoded text.
     invalid: Vec<(usize, Invalid)>,
@@ -53,12 +57,31 @@ impl Body<'_> {
         // A row of `fewest` fields takes at least one byte more than that.
         let size =
             size.min(MOST_CELLS / columns * (fewest + 1)).min(MOST_ROWS * self.head.row_bytes);
-        Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.head.data, size)
+        Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.from, size)
             .with_kinds(self.kinds)
     }
 
-    pub fn survey(&self, mut survey: Survey) -> Result<Survey, ReadError> {
-        if survey.is_open() {
+    /// The offset at which the first `count` records end.
+    pub fn end_of(&self, mut count: u64) -> Result<u64, ReadError> {
+        let (mut splitter, mut block) = (self.splitter(), Block::new());
+        while splitter.next(&mut block)? {
+            let bad =
+                block.bad.iter().filter(|bad| !bad.fault.is_wanted()).map(|bad| bad.bytes.start);
+            let mut starts: Vec<_> =
+                block.rows.iter().map(|row| row.start as usize).chain(bad).collect();
+            starts.sort_unstable();
+            match starts.get(count as usize) {
+                Some(&start) => return Ok(block.start.offset + start as u64),
+                None => count -= starts.len() as u64,
+            }
+        }
+        Ok(self.source.len())
+    }
+
+    /// `None` if `text` has turned out to have another encoding.
+    pub fn survey(&self, survey: Survey, text: &mut Text) -> Result<Option<Table>, ReadError> {
+        let mut is_other = false;
+        let settled = survey.settle(|survey| {
             let mut own = survey.clone();
             let look = move |block: &mut Block| {
                 // A record that is held back must not decide a type: it may be cut anywhere.
@@ -70,48 +93,65 @@ impl Body<'_> {
                         }
                     })?;
                 }
-                Ok(own.clone())
+                Ok((own.clone(), block.has_non_text))
             };
-            each_block(self.splitter(), self.source.threads.get(), look, |seen| {
+            each_block(self.splitter(), self.source.threads.get(), look, |(seen, has_non_text)| {
+                is_other = has_non_text && text.settle(0)?;
                 survey.merge(&seen);
-                Ok(if survey.is_open() {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                })
-            })?;
-        }
-        Ok(survey)
+                match is_other {
+                    true => Err(ReadError::Stopped),
+                    false if survey.is_open() => Ok(ControlFlow::Continue(())),
+                    false => Ok(ControlFlow::Break(())),
+                }
+            })
+        });
+        if is_other { Ok(None) } else { settled.map(Some) }
     }
 
-    pub fn emit(&self, table: &Table, text: &mut Text, emit: &mut Emit) -> Result<(), ReadError> {
+    /// Calls `report` before the first record, and again if `text` turns out to have another encoding.
+    pub fn emit(
+        mut self,
+        table: &Table,
+        text: &mut Text,
+        emit: &mut Emit,
+        report: impl Fn(&Text, &mut Emit),
+    ) -> Result<(), ReadError> {
         let schema = self.kinds.map_or(table.schema().clone(), |_| Kinds::schema(table.schema()));
-        let mut not_emitted = vec![0; self.kinds.map_or(0, Kinds::len)];
-        if self.head.data.offset == self.source.len() {
-            return emit.batch(RecordBatch::new_empty(schema));
+        let (mut not_emitted, mut has_warned) = (vec![0; self.kinds.map_or(0, Kinds::len)], false);
+        loop {
+            report(text, emit);
+            if self.from.offset == self.source.len() {
+                return emit.batch(RecordBatch::new_empty(schema));
+            }
+            let (encoding, mut again_from) = (text.charset.name(), None);
+            let convert = |block: &mut Block| self.convert(block, table, &schema, encoding);
+            each_block(self.splitter(), self.source.threads.get(), convert, |mut converted| {
+                if converted.has_non_text && text.settle(converted.start.offset)? {
+                    again_from = Some(converted.start);
+                    return Ok(ControlFlow::Break(()));
+                }
+                for (_, invalid) in &mut converted.invalid {
+                    invalid.offset =
+                        invalid.offset.map(|offset| text.offset_in_file(offset)).transpose()?;
+                }
+                if converted.unfinished {
+                    emit.unfinished();
+                }
+                if let Some(line) = converted.suspect.filter(|_| !has_warned) {
+                    emit.message(notices::rows_within_quotes(line));
+                    has_warned = true;
+                }
+                if let Some(kinds) = self.kinds {
+                    converted.not_emitted.iter().for_each(|&kind| not_emitted[kind] += 1);
+                    emit.detail("notEmitted", kinds.not_emitted(&not_emitted));
+                }
+                emit.blank(converted.blank);
+                emit.mixed(converted.batch, converted.invalid)?;
+                Ok(ControlFlow::Continue(()))
+            })?;
+            let Some(from) = again_from else { return Ok(()) };
+            (self.source, self.from) = (text.source.clone(), from);
         }
-        let (encoding, mut has_warned) = (text.encoding_name(), false);
-        let convert = |block: &mut Block| self.convert(block, table, &schema, encoding);
-        each_block(self.splitter(), self.source.threads.get(), convert, |mut converted| {
-            for (_, invalid) in &mut converted.invalid {
-                invalid.offset =
-                    invalid.offset.map(|offset| text.offset_in_file(offset)).transpose()?;
-            }
-            if converted.unfinished {
-                emit.unfinished();
-            }
-            if let Some(line) = converted.suspect.filter(|_| !has_warned) {
-                emit.message(notices::rows_within_quotes(line));
-                has_warned = true;
-            }
-            if let Some(kinds) = self.kinds {
-                converted.not_emitted.iter().for_each(|&kind| not_emitted[kind] += 1);
-                emit.detail("notEmitted", kinds.not_emitted(&not_emitted));
-            }
-            emit.blank(converted.blank);
-            emit.mixed(converted.batch, converted.invalid)?;
-            Ok(ControlFlow::Continue(()))
-        })
     }
 
     fn convert(
@@ -163,6 +203,8 @@ impl Body<'_> {
             }
         }
         Ok(Converted {
+            start: block.start,
+            has_non_text: block.has_non_text,
             batch: converted.batch,
             invalid,
             blank: block.blank,

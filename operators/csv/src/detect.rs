@@ -1,73 +1,12 @@
-//! Judging from a file's first rows where its table starts, and how well a separator suits it.
+//! Judging from a file's first rows how well a separator suits it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use crate::kinds::Kinds;
 use crate::preview::Line;
 
 /// In the order in which they win a tie.
 pub(crate) const SEPARATORS: [&str; 4] = [",", ";", "\t", "|"];
-/// More title rows than this need a table below them that is at least as long.
-const SHORT_TITLE: usize = 4;
-
-/// Numbers, dates and times start with a digit; names and titles hardly ever do.
-fn is_value(cell: &str) -> bool {
-    cell.trim_ascii_start()
-        .trim_start_matches(['+', '-'])
-        .starts_with(|first: char| first.is_ascii_digit())
-}
-
-/// How many of `rows`, none of which is blank, are a title above the header.
-///
-/// Passing over a real header would cost a record, so this is 0 unless the rows at the top are much
-/// narrower than the table and no table of their own, and the one below them reads like names.
-pub(crate) fn title_rows(rows: &[Line]) -> usize {
-    let mut widths = HashMap::new();
-    for width in rows.iter().map(Line::used).filter(|&width| width > 1) {
-        *widths.entry(width).or_insert(0) += 1;
-    }
-    let Some((width, _)) = widths.into_iter().max_by_key(|&(width, count)| (count, width)) else {
-        return 0;
-    };
-    let count = rows.iter().take_while(|row| row.used() == 1 || 2 * row.used() <= width).count();
-    let (titles @ [first, ..], [header, body @ ..]) = rows.split_at(count) else { return 0 };
-
-    let is_set_apart = titles[count - 1].next.offset < header.start.offset;
-    let uncommented = titles.iter().filter(|row| !row.cells[0].starts_with('#')).count();
-    let has_data = titles[1..]
-        .iter()
-        .any(|row| row.used() > 1 && row.used() == first.used() && is_value(&row.cells[0]));
-    // A narrow row that is filled up with separators may be a header with unnamed columns.
-    let may_be_header = !is_set_apart && (2..first.cells.len()).contains(&first.used());
-    let is_table =
-        2 * body.iter().filter(|row| row.cells.len() > 1).count() > body.len() || body.is_empty();
-    if has_data || may_be_header || !is_table || uncommented > SHORT_TITLE.max(body.len()) {
-        return 0;
-    }
-
-    let has_values_below = |column: usize| {
-        2 * body
-            .iter()
-            .filter(|row| row.cells.get(column).is_some_and(|cell| is_value(cell)))
-            .count()
-            > body.len()
-    };
-    let is_name = |cell: &String| !cell.trim_ascii().is_empty() && !is_value(cell);
-    let names_values = header
-        .cells
-        .iter()
-        .enumerate()
-        .any(|(column, cell)| is_name(cell) && has_values_below(column));
-    // Where the table is all text, only the title itself can show what it is.
-    let reads_like_title =
-        is_set_apart || (first.used() == 1 && first.cells[0].trim_ascii().contains(' '));
-    let is_all_names =
-        header.cells[..header.used()].iter().all(|cell| is_name(cell) && !cell.starts_with(' '));
-    let is_header =
-        (names_values && !is_value(&header.cells[0])) || (reads_like_title && is_all_names);
-    if is_header { count } else { 0 }
-}
 
 /// Greater is better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

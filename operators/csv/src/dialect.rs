@@ -13,6 +13,7 @@ pub(crate) struct Dialect {
     pub separator: String,
     pub quote: Option<u8>,
     pub escape: Option<u8>,
+    comment: Option<String>,
     pub record_limit: usize,
 }
 
@@ -34,6 +35,12 @@ impl Dialect {
         }
     }
 
+    /// Whether the line at the start of `text` is a comment.
+    #[inline]
+    pub fn is_comment(&self, text: &[u8]) -> bool {
+        self.comment.as_ref().is_some_and(|comment| text.starts_with(comment.as_bytes()))
+    }
+
     /// With a comma where the options name no separator.
     pub fn new(options: &CsvOptions) -> Result<Self, ConfigError> {
         let quote = character("quote", &options.quote)?;
@@ -42,10 +49,23 @@ impl Dialect {
             let message = format!("must be from 1 to {LARGEST_RECORD_LIMIT} bytes");
             return Err(ConfigError::new(message).within("max_record_size"));
         }
+        let comment = options.comment.clone().filter(|comment| !comment.is_empty());
+        if comment
+            .iter()
+            .flat_map(|comment| comment.bytes())
+            .any(|byte| b"\r\n".contains(&byte) || Some(byte) == quote)
+        {
+            return Err(ConfigError::new("cannot hold a line break or the quote").within("comment"));
+        }
         // A quote that escapes itself is the doubling that always applies.
         let escape = escape.filter(|&escape| Some(escape) != quote);
-        let dialect =
-            Self { separator: String::new(), quote, escape, record_limit: options.max_record_size };
+        let dialect = Self {
+            separator: String::new(),
+            quote,
+            escape,
+            comment,
+            record_limit: options.max_record_size,
+        };
         dialect
             .with_separator(options.separator.as_deref().unwrap_or(","))
             .map_err(|error| error.within("separator"))

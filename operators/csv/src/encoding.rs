@@ -1,73 +1,93 @@
 //! A file's bytes as UTF-8, and the way back from an offset in that text to one in the file.
+//!
+//! Without a byte-order mark or a name, the first bytes that are not ASCII tell the encoding.
+//! Searching a whole file for them would cost a pass, so a file that begins with ASCII is read as
+//! UTF-8 until a block says otherwise: up to there, all the candidates read alike.
 
-use std::io::{BufRead, Write};
+use std::io::BufRead;
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use twoport_core::{ConfigError, ReadError, Source};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use twoport_core::{ReadError, Source};
 
+use crate::charset::{Charset, UNDECODABLE};
 use crate::lines::Position;
 
-/// Stands for each byte that the encoding has no character for. It is not UTF-8, so its row is
-/// rejected, where the usual replacement character would pass for text.
-const UNDECODABLE: u8 = 0xff;
-
-/// Takes the names of the WHATWG Encoding Standard, also as Python spells them.
-pub(crate) fn by_name(name: &str) -> Result<&'static Encoding, ConfigError> {
-    let name = name.trim().to_lowercase().replace('_', "-");
-    let spellings = match name.as_str() {
-        // The standard reads "ascii" as Windows-1252, which would pass any byte.
-        "utf-8-sig" | "ascii" | "us-ascii" => return Ok(UTF_8),
-        name => [
-            name.to_owned(),
-            name.replace('-', ""),
-            name.replace("-le", "le").replace("-be", "be"),
-            name.replace("utf", "utf-"),
-        ],
-    };
-    spellings
-        .iter()
-        .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
-        .ok_or_else(|| {
-            ConfigError::new(format!(
-                "unknown encoding `{name}`; usual ones are utf-8, utf-16, cp1252 and shift_jis"
-            ))
-        })
-}
+/// So much of a file is searched before it is read, and so much is shown to the detector.
+pub(crate) const SAMPLE: u64 = 64 << 10;
 
 pub(crate) struct Text {
     /// UTF-8, apart from bytes that are not text.
     pub source: Source,
     /// After the byte-order mark.
     pub start: Position,
-    encoding: &'static Encoding,
+    pub charset: Charset,
+    /// Neither a mark nor an option has named it.
+    pub is_guessed: bool,
+    /// Only ASCII has been seen so far.
+    pub is_open: bool,
     /// An offset in the text and the same place in the file, moved forward on demand.
     mapped: (u64, u64),
 }
 
 impl Text {
-    pub fn new(source: &Source, named: &'static Encoding) -> Result<Self, ReadError> {
-        let mut first = [0; 3];
+    /// `earlier` is what an earlier pass guessed. It holds unless the file is UTF-8 now.
+    pub fn new(
+        source: &Source,
+        named: Option<Charset>,
+        earlier: Option<Charset>,
+    ) -> Result<Self, ReadError> {
+        let mut first = [0; 4];
         let count = source.read_at(&mut first, 0)?;
-        let (encoding, mark) = Encoding::for_bom(&first[..count]).unwrap_or((named, 0));
-        let (source, offset) = match encoding == UTF_8 {
-            true => (source.clone(), mark as u64),
-            false => (source.rewritten(|out| decode(source, encoding, out))?, 0),
+        let known = Charset::by_mark(&first[..count]).or(named.map(|named| (named, 0)));
+        let mark = known.map_or(0, |(_, mark)| mark as u64);
+        let mut text = Self {
+            source: source.clone(),
+            start: Position { offset: mark, line: 1 },
+            charset: Charset::UTF_8,
+            is_guessed: known.is_none(),
+            is_open: known.is_none(),
+            mapped: (0, mark),
         };
-        Ok(Self {
-            source,
-            start: Position { offset, line: 1 },
-            encoding,
-            mapped: (offset, mark as u64),
-        })
+        match (known, earlier.filter(|&earlier| earlier != Charset::UTF_8)) {
+            (Some((charset, _)), _) => text.decode(charset)?,
+            (None, Some(earlier)) => {
+                let is_other =
+                    guess(source, source.len())?.is_some_and(|(_, now)| now != Charset::UTF_8);
+                text.decode(if is_other { earlier } else { Charset::UTF_8 })?;
+            }
+            (None, None) => match guess(source, SAMPLE)? {
+                Some((_, charset)) => text.decode(charset)?,
+                None => text.is_open = source.len() > SAMPLE,
+            },
+        }
+        Ok(text)
     }
 
-    pub fn encoding_name(&self) -> &'static str {
-        self.encoding.name()
+    /// Settles an open encoding. True if `source` is now another, which is the same as before up to
+    /// the offset `kept`.
+    pub fn settle(&mut self, kept: u64) -> Result<bool, ReadError> {
+        if std::mem::take(&mut self.is_open)
+            && let Some((from, charset)) = guess(&self.source, self.source.len())?
+            && from >= kept
+        {
+            self.decode(charset)?;
+            return Ok(charset != Charset::UTF_8);
+        }
+        Ok(false)
+    }
+
+    fn decode(&mut self, charset: Charset) -> Result<(), ReadError> {
+        (self.charset, self.is_open) = (charset, false);
+        if charset != Charset::UTF_8 {
+            let mark = std::mem::take(&mut self.start.offset);
+            self.source = charset.decoded(&self.source, mark as usize)?;
+        }
+        Ok(())
     }
 
     /// Where in the file the line that starts at `offset` lies. Offsets must come in rising order.
     pub fn offset_in_file(&mut self, offset: u64) -> Result<u64, ReadError> {
-        if self.encoding == UTF_8 {
+        if self.charset == Charset::UTF_8 {
             return Ok(offset);
         }
         while self.mapped.0 < offset {
@@ -77,41 +97,45 @@ impl Text {
                 // Any other invalid bytes are a character that the piece's end cut, and are read again.
                 let undecodable = usize::from(chunk.invalid() == [UNDECODABLE]);
                 self.mapped.0 += (chunk.valid().len() + undecodable) as u64;
-                self.mapped.1 += (self.encoded_len(chunk.valid()) + undecodable) as u64;
+                self.mapped.1 += (self.charset.encoded_len(chunk.valid()) + undecodable) as u64;
             }
         }
         Ok(self.mapped.1)
     }
-
-    fn encoded_len(&self, text: &str) -> usize {
-        if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
-            2 * text.encode_utf16().count()
-        } else {
-            self.encoding.encode(text).0.len()
-        }
-    }
 }
 
-fn decode(
-    source: &Source,
-    encoding: &'static Encoding,
-    out: &mut dyn Write,
-) -> Result<(), ReadError> {
-    let (mut decoder, mut cursor) = (encoding.new_decoder_with_bom_removal(), source.cursor());
-    let mut decoded = vec![0; 64 << 10];
+/// The offset of the first byte that is not ASCII, if one comes before `end`, and the encoding.
+fn guess(source: &Source, end: u64) -> Result<Option<(u64, Charset)>, ReadError> {
+    let (mut cursor, mut first) = (source.cursor(), 0);
     loop {
-        let input = cursor.fill_buf()?;
-        let is_last = input.is_empty();
-        let (result, read, written) =
-            decoder.decode_to_utf8_without_replacement(input, &mut decoded, is_last);
-        cursor.consume(read);
-        out.write_all(&decoded[..written])?;
-        match result {
-            DecoderResult::Malformed(length, _) => {
-                out.write_all(&[UNDECODABLE; 4][..length.into()])?
-            }
-            DecoderResult::InputEmpty if is_last => return Ok(()),
-            DecoderResult::InputEmpty | DecoderResult::OutputFull => {}
+        let bytes = cursor.fill_buf()?;
+        let (ascii, all) = (encoding_rs::Encoding::ascii_valid_up_to(bytes), bytes.len());
+        first += ascii as u64;
+        if all == 0 || first >= end {
+            return Ok(None);
+        } else if ascii < all {
+            break;
         }
+        cursor.consume(all);
     }
+    // The letters before it tell the detector what kind of word it is in.
+    let mut sample = vec![0; SAMPLE as usize];
+    let count = source.read_at(&mut sample, first.saturating_sub(32))?;
+    sample.truncate(count);
+
+    // The detector gives UTF-8 up for one bad byte, which would spoil every row for the sake of one.
+    let lines = sample.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_ascii());
+    let is_cut = |error: std::str::Utf8Error| {
+        error.error_len().is_none() && error.valid_up_to() > SAMPLE as usize / 2
+    };
+    let sound: Vec<_> =
+        lines.map(|line| str::from_utf8(line).map_or_else(is_cut, |_| true)).collect();
+    if sound.first() == Some(&true)
+        || 2 * sound.iter().filter(|&&sound| sound).count() >= sound.len()
+    {
+        return Ok(Some((first, Charset::UTF_8)));
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample, false);
+    Ok(Some((first, Charset::Standard(detector.guess(None, Utf8Detection::Deny)))))
 }

@@ -15,6 +15,7 @@ pub(crate) enum Fault {
     },
     /// A row of the kind with this number.
     NotEmitted(usize),
+    Comment,
     UnclosedQuote,
     StrayQuote,
     DanglingEscape,
@@ -29,14 +30,14 @@ pub(crate) enum Fault {
 impl Fault {
     /// Whether the row is left out as the options ask, and so is no invalid record.
     pub fn is_wanted(&self) -> bool {
-        matches!(self, Self::NotEmitted(_))
+        matches!(self, Self::NotEmitted(_) | Self::Comment)
     }
 
     /// `encoding` is the name of the file's.
     pub fn invalid(self, raw: &[u8], encoding: &str) -> Invalid {
         let invalid = |code, message: &str| Invalid::new(code, message, raw);
         match self {
-            Self::NotEmitted(_) => unreachable!("such a row is not invalid"),
+            Self::NotEmitted(_) | Self::Comment => unreachable!("such a row is not invalid"),
             Self::UnknownKind { column } => invalid(
                 "unknown_kind",
                 &format!("field {column} holds no value that `kinds` lists"),

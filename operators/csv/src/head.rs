@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use twoport_core::{ReadError, Source};
-use twoport_table::ColumnType;
+use twoport_table::{Columns, SAMPLE_ROWS, Table, title_rows, units_message};
 
 use crate::CsvOptions;
 use crate::detect::{self, SEPARATORS};
@@ -10,23 +10,39 @@ use crate::dialect::Dialect;
 use crate::encoding::Text;
 use crate::kinds::Kinds;
 use crate::lines::{self, Position};
-use crate::preview::{Line, Preview};
+use crate::preview::{Line, Preview, top_rows};
 
-/// Detection looks at this many rows below the header, or at fewer if they pass `SAMPLE_BYTES`.
-const SAMPLE_ROWS: usize = 100;
+/// Detection looks at fewer rows than usual if they pass this.
 const SAMPLE_BYTES: usize = 32 << 10;
-const TITLE_CHARACTERS: usize = 200;
 
 /// What goes into the metrics tuple, and comes back when a file is resumed.
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Detected {
     pub encoding: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub encoding_is_guessed: bool,
     pub separator: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub space_after_separator: bool,
     /// The rows above the header that were taken for a title, each cut to a readable length.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub titles: Vec<String>,
-    /// One for each column.
-    pub types: Vec<ColumnType>,
+    #[serde(flatten)]
+    pub columns: Columns,
+}
+
+impl Detected {
+    pub fn new(text: &Text, head: &Head, table: &Table) -> Self {
+        Self {
+            encoding: text.charset.name().to_owned(),
+            encoding_is_guessed: text.is_guessed,
+            separator: head.dialect.separator.clone(),
+            space_after_separator: head.is_spaced,
+            titles: head.titles.clone(),
+            columns: table.columns().clone(),
+        }
+    }
 }
 
 pub(crate) struct Head {
@@ -38,6 +54,10 @@ pub(crate) struct Head {
     pub first_row_is_full: bool,
     /// The mean length of the first rows.
     pub row_bytes: usize,
+    /// A space follows each separator, and is no part of the cell.
+    pub is_spaced: bool,
+    /// See [`units_message`].
+    pub units: Option<String>,
 }
 
 /// The top of the file as one separator would have it.
@@ -59,9 +79,10 @@ impl Head {
         earlier: Option<&Detected>,
     ) -> Result<Option<Self>, ReadError> {
         // Which kinds the rows are of says enough about the separator.
-        if let Some(earlier) = earlier.filter(|earlier| earlier.types.len() > 1 && kinds.is_none())
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.columns.types.len() > 1 && kinds.is_none())
             && let Ok(Some(head)) = Self::read(text, options, dialect, kinds, Some(earlier))
-            && head.names.len() == earlier.types.len()
+            && head.names.len() == earlier.columns.types.len()
             && head.titles == earlier.titles
         {
             return Ok(Some(head));
@@ -125,23 +146,29 @@ impl Head {
 
         let first_row_is_full =
             rows.get(titles + 1).is_some_and(|row| row.cells.len() == rows[titles].cells.len());
+        let top = top_rows(&rows);
+        let units = units_message(&top[titles + 1..]);
+        let shown = top[..titles].iter().map(|row| row.title(&dialect.separator)).collect();
         let Line { start, next, cells, fault } = rows.swap_remove(titles);
         if let Some(fault) = fault {
-            let why = fault.invalid(&[], text.encoding_name()).message;
+            let why = fault.invalid(&[], text.charset.name()).message;
             return Err(ReadError::file(
                 "header",
                 format!("the header, on line {}, cannot be read: {why}", start.line),
             ));
         }
-        let title = |row: &Line| {
-            row.cells[..row.used()]
-                .join(&dialect.separator)
-                .chars()
-                .take(TITLE_CHARACTERS)
-                .collect()
-        };
+        let is_spaced = earlier.map_or_else(
+            || {
+                options.infer_types
+                    && cells.len() > 1
+                    && cells[1..].iter().all(|name| name.starts_with(' '))
+            },
+            |earlier| earlier.space_after_separator,
+        );
         Ok(Some(Self {
-            titles: rows[..titles].iter().map(title).collect(),
+            titles: shown,
+            is_spaced,
+            units,
             dialect,
             names: cells,
             data: next,
@@ -158,6 +185,8 @@ impl Head {
             data,
             first_row_is_full: false,
             row_bytes: 1,
+            is_spaced: false,
+            units: None,
         }
     }
 }
@@ -220,7 +249,7 @@ impl Reading {
         let titles = match earlier {
             _ if is_placed => 0,
             Some(earlier) => earlier.titles.len(),
-            None => detect::title_rows(&rows),
+            None => title_rows(&top_rows(&rows)),
         };
         Ok(Self { dialect, rows, titles })
     }

@@ -5,11 +5,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_array::StringArray;
+use arrow_schema::{Schema, SchemaRef};
 use serde_json::{Map, Value};
 use twoport_core::{ConfigError, SPARSE};
-use twoport_table::{Converted, DeclaredType, Grid, Span, Survey, column_names};
+use twoport_table::{
+    Converted, DeclaredType, Grid, Span, Survey, column_names, labelled, labelled_schema,
+};
 
 use crate::block::Cells;
 use crate::dialect::Dialect;
@@ -171,9 +173,9 @@ impl Kinds {
     }
 
     pub fn schema(table: &Schema) -> SchemaRef {
-        let kind = Arc::new(Field::new(KIND, DataType::Utf8, true));
-        let fields: Vec<_> = [kind].into_iter().chain(table.fields().iter().cloned()).collect();
-        Arc::new(Schema::new(fields).with_metadata([(SPARSE.to_owned(), "true".to_owned())]))
+        Arc::new(
+            labelled_schema(KIND, table).with_metadata([(SPARSE.to_owned(), "true".to_owned())]),
+        )
     }
 
     pub fn union<'a>(&'a self, cells: &Cells<'a>) -> Union<'a> {
@@ -195,15 +197,11 @@ pub(crate) struct Union<'a> {
 impl Union<'_> {
     /// Puts `_kind` before the columns. `schema` is from [`Kinds::schema`].
     pub fn label(&self, Converted { batch, misfits }: Converted, schema: &SchemaRef) -> Converted {
-        let mut names: Vec<_> = self.kinds.iter().map(|kind| Some(kind.name.as_str())).collect();
-        misfits.iter().for_each(|misfit| names[misfit.row] = None);
-        names.retain(Option::is_some);
-        let kind: ArrayRef = Arc::new(StringArray::from_iter_values(
-            names.into_iter().map(Option::unwrap_or_default),
-        ));
-        let columns = [kind].into_iter().chain(batch.columns().iter().cloned()).collect();
-        let batch = RecordBatch::try_new(schema.clone(), columns).expect("a name for each row");
-        Converted { batch, misfits }
+        let mut misfit_rows = misfits.iter().map(|misfit| misfit.row).peekable();
+        let fitting =
+            self.kinds.iter().enumerate().filter(|(row, _)| misfit_rows.next_if_eq(row).is_none());
+        let names: Vec<_> = fitting.map(|(_, kind)| kind.name.as_str()).collect();
+        Converted { batch: labelled(StringArray::from(names), &batch, schema), misfits }
     }
 }
 

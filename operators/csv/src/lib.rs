@@ -18,6 +18,7 @@
 
 mod block;
 mod body;
+mod charset;
 mod detect;
 mod dialect;
 mod encoding;
@@ -37,4 +38,4 @@ mod unescape;
 
 pub use options::{CsvOptions, KindOptions, ShortRows};
 pub use reader::CsvReader;
-pub use twoport_table::{DataType, DeclaredType, Texts};
+pub use twoport_table::{Advanced, DataType, DeclaredType, Dtype, Texts, UsedColumns};

@@ -61,3 +61,24 @@ pub(crate) fn skip(
     }
     Ok((at, last_break))
 }
+
+/// Where the last `count` lines start.
+pub(crate) fn start_of_last(source: &Source, mut count: u64) -> Result<u64, ReadError> {
+    let (mut end, mut following) = (source.len(), None);
+    let mut piece = vec![0; 16 << 10];
+    while count > 0 && end > 0 {
+        let start = end.saturating_sub(piece.len() as u64);
+        let piece = &mut piece[..(end - start) as usize];
+        source.read_at(piece, start)?;
+        for (at, &byte) in piece.iter().enumerate().rev() {
+            // A line starts after each break that is not the file's last byte.
+            let is_break = byte == b'\n' || (byte == b'\r' && following != Some(b'\n'));
+            count -= u64::from(following.replace(byte).is_some() && is_break);
+            if count == 0 {
+                return Ok(start + at as u64 + 1);
+            }
+        }
+        end = start;
+    }
+    Ok(end)
+}

@@ -1,34 +1,31 @@
 //! What the metrics tuple tells people about a file that was read.
 
-use twoport_table::ColumnType;
+use twoport_core::{ReadError, Source};
 
-pub(crate) fn titles(titles: &[String]) -> Option<String> {
-    let (first, count) = (titles.first()?, titles.len());
-    let rows = if count == 1 { "row above the header was" } else { "rows above the header were" };
-    Some(format!(
-        "{count} {rows} taken for a title, from {first:?}; if that is wrong, set `header_row_number`, or `skip_rows` and `column_names`"
-    ))
-}
+use crate::charset::Charset;
+use crate::encoding::Text;
+use crate::head::Head;
 
-pub(crate) fn doubted_point(column: &str) -> String {
-    format!(
-        "column `{column}` stays text: a point as in 1.200 could be a decimal or a thousands mark; \
-         if it is decimal, declare the column a float in `column_data_types`"
-    )
-}
-
-pub(crate) fn widened<'a>(
-    names: &'a [String],
-    earlier: &'a [ColumnType],
-    now: &'a [ColumnType],
-) -> impl Iterator<Item = String> + 'a {
-    let changed = names
-        .iter()
-        .zip(earlier.iter().zip(now))
-        .filter(|(_, (was, is))| was != is && **was != ColumnType::Empty);
-    changed.map(|(name, (was, is))| {
-        format!("column `{}` widened from {was:?} to {is:?} for the new records", name.trim())
+pub(crate) fn guessed_encoding(text: &Text) -> Option<String> {
+    (text.is_guessed && text.charset != Charset::UTF_8).then(|| {
+        let name = text.charset.name();
+        format!(
+            "the file is not UTF-8, and was read as {name}; if that is wrong, set `file_encoding`"
+        )
     })
+}
+
+pub(crate) fn totals(source: &Source, head: &Head) -> Result<Option<String>, ReadError> {
+    let from = source.len().saturating_sub(4 << 10).max(head.data.offset);
+    let mut end = vec![0; (source.len() - from) as usize];
+    source.read_at(&mut end, from)?;
+    let end = String::from_utf8_lossy(&end);
+    let label = end.rsplit(['\r', '\n']).find_map(|line| {
+        let mut cells =
+            line.split(&head.dialect.separator).map(|cell| cell.trim_matches([' ', '"']));
+        cells.find(|cell| !cell.is_empty())
+    });
+    Ok(label.and_then(twoport_table::totals_message))
 }
 
 pub(crate) fn rows_within_quotes(line: u64) -> String {

@@ -1,7 +1,10 @@
 //! The keys of a `csv` parser.
 
+use std::num::NonZeroUsize;
+
 use serde::Deserialize;
-use twoport_table::{DeclaredType, Texts};
+use twoport_core::ConfigError;
+use twoport_table::{Advanced, CHUNK_SIZE, DeclaredType, Notation, Texts};
 
 /// How to read delimited text. Every option may be left out.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -14,7 +17,10 @@ pub struct CsvOptions {
     pub quote: String,
     /// A character that makes the next one plain text, inside quotes or outside.
     pub escape: Option<String>,
-    /// The text's encoding, such as `cp1252` or `utf-16`. By default UTF-8. A byte-order mark wins.
+    /// Lines that begin with this are left out.
+    pub comment: Option<String>,
+    /// The text's encoding, such as `cp1252` or `utf-16`. By default it is detected. A byte-order
+    /// mark wins.
     pub file_encoding: Option<String>,
     /// Physical lines to pass over before anything is parsed.
     pub skip_rows: Option<u64>,
@@ -26,6 +32,16 @@ pub struct CsvOptions {
     pub column_data_types: Vec<DeclaredType>,
     /// Whether the other columns' types are guessed. If not, they are text.
     pub infer_types: bool,
+    /// The decimal mark: `.` or `,`. By default it is detected.
+    pub decimal: Option<String>,
+    /// The thousands mark, or empty for none. By default it is detected.
+    pub thousands: Option<String>,
+    /// How dates are written, for strftime: `%d.%m.%y`.
+    pub date_format: Option<String>,
+    /// Whether `01/02/2026` has its day first. By default it is detected.
+    pub dayfirst: Option<bool>,
+    /// What stands for null, besides an empty cell.
+    pub null_values: Texts,
     /// What becomes of a row with too few fields.
     pub short_rows: ShortRows,
     /// Whether a file with no rows at all is `skipped`. If not, it fails.
@@ -37,6 +53,10 @@ pub struct CsvOptions {
     pub kind_column: Option<usize>,
     /// Those kinds. Such a file has no header.
     pub kinds: Vec<KindOptions>,
+    /// The most rows in one batch.
+    pub chunk_size: NonZeroUsize,
+    /// Keys of pandas's `read_csv`, which override these.
+    pub advanced: Advanced,
 }
 
 impl Default for CsvOptions {
@@ -45,18 +65,48 @@ impl Default for CsvOptions {
             separator: None,
             quote: "\"".into(),
             escape: None,
+            comment: None,
             file_encoding: None,
             skip_rows: None,
             header_row_number: None,
             column_names: None,
             column_data_types: Vec::new(),
             infer_types: true,
+            decimal: None,
+            thousands: None,
+            date_format: None,
+            dayfirst: None,
+            null_values: Texts::default(),
             short_rows: ShortRows::Invalid,
             skip_empty_files: false,
             max_record_size: 8 << 20,
             kind_column: None,
             kinds: Vec::new(),
+            chunk_size: CHUNK_SIZE,
+            advanced: Advanced::default(),
         }
+    }
+}
+
+impl CsvOptions {
+    /// With the keys of `advanced` in the place of the named ones, except those of the notation.
+    pub(crate) fn overridden(mut self) -> Result<Self, ConfigError> {
+        self.advanced.apply(&mut self.column_data_types, &mut self.infer_types)?;
+        let advanced = self.advanced.clone();
+        Ok(Self {
+            separator: advanced.sep.or(self.separator),
+            quote: advanced.quotechar.unwrap_or(self.quote),
+            escape: advanced.escapechar.or(self.escape),
+            comment: advanced.comment.or(self.comment),
+            file_encoding: advanced.encoding.or(self.file_encoding),
+
+            ..self
+        })
+    }
+
+    pub(crate) fn notation(&self) -> Result<Notation, ConfigError> {
+        let Self { decimal, thousands, date_format, dayfirst, null_values, .. } = self;
+        self.advanced.notation(decimal, thousands, date_format, *dayfirst, null_values)
     }
 }
 

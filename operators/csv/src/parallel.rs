@@ -27,6 +27,13 @@ pub(crate) fn each_block<T: Send>(
         return Ok(());
     }
 
+    // Every copy of `work` starts from what the first block has taught it, which is often all.
+    let mut block = Block::new();
+    if !splitter.next(&mut block)? || deliver(work(&mut block)?)?.is_break() {
+        return Ok(());
+    }
+    drop(block);
+
     let threads = threads.min(MOST_THREADS);
     let splitter = &Mutex::new(splitter);
     std::thread::scope(|scope| {

@@ -1,7 +1,7 @@
 //! The first records of a file, as plain strings, for finding the separator and the header.
 
 use twoport_core::{ReadError, Source};
-use twoport_table::{Grid, MOST_COLUMNS};
+use twoport_table::{Grid, MOST_COLUMNS, TopRow};
 
 use crate::block::{Block, Cells, Row};
 use crate::dialect::Dialect;
@@ -23,8 +23,16 @@ pub(crate) struct Line {
 impl Line {
     /// The number of cells up to the last that holds something.
     pub fn used(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1)
+        TopRow { cells: &self.cells, follows_gap: false }.used()
     }
+}
+
+/// `lines`, from which the blank ones have been taken.
+pub(crate) fn top_rows(lines: &[Line]) -> Vec<TopRow<'_>> {
+    let ends = [u64::MAX].into_iter().chain(lines.iter().map(|line| line.next.offset));
+    let rows = lines.iter().zip(ends);
+    rows.map(|(line, end)| TopRow { cells: &line.cells, follows_gap: end < line.start.offset })
+        .collect()
 }
 
 /// The records from some position on, blank ones included.
@@ -55,6 +63,9 @@ impl<'a> Preview<'a> {
             .collect();
         block.restore(self.source)?;
         records.extend(block.bad.drain(..).map(|bad| {
+            if bad.fault == Fault::Comment {
+                return (bad.bytes.start, Vec::new(), None);
+            }
             let text = String::from_utf8_lossy(&block.text[bad.bytes.clone()]);
             let cells = text
                 .split(&self.dialect.separator)

@@ -2,51 +2,138 @@
 
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
 use twoport_core::{ConfigError, Emit, ReadError, Reader, ReaderType, Source};
-use twoport_table::{DeclaredType, Survey, column_names};
+use twoport_table::{Notation, Survey, Table, column_names, title_message};
 
 use crate::body::Body;
+use crate::charset::Charset;
 use crate::dialect::Dialect;
 use crate::encoding::{self, Text};
 use crate::head::{Detected, Head};
 use crate::kinds::Kinds;
 use crate::splitter::Shape;
-use crate::{CsvOptions, ShortRows, notices};
+use crate::{CsvOptions, ShortRows, lines, notices};
 
 /// Reads delimited text into typed batches.
 pub struct CsvReader {
     options: CsvOptions,
     dialect: Dialect,
-    encoding: &'static Encoding,
+    notation: Notation,
+    charset: Option<Charset>,
     kinds: Option<Kinds>,
 }
 
+/// What an earlier pass detected, and whether its types may widen.
+type Earlier = (Detected, bool);
+
 impl CsvReader {
     /// Checks `options`.
-    pub fn new(mut options: CsvOptions) -> Result<Self, ConfigError> {
-        let dialect = Dialect::new(&options)?;
+    pub fn new(options: CsvOptions) -> Result<Self, ConfigError> {
+        let mut options = options.overridden()?;
+        let (dialect, notation) = (Dialect::new(&options)?, options.notation()?);
         let kinds = Kinds::new(&options, &dialect)?;
         if let Some(kinds) = &kinds {
             options.column_names = Some(kinds.names.clone());
             options.column_data_types.clone_from(&kinds.declared);
         }
-        DeclaredType::check(&options.column_data_types)
-            .map_err(|error| error.within("column_data_types"))?;
-        let named = options.file_encoding.as_deref().map(encoding::by_name).transpose();
-        let encoding = named.map_err(|error| error.within("file_encoding"))?.unwrap_or(UTF_8);
-        if let Some(names) = &options.column_names {
+        let named = options.file_encoding.as_deref().map(Charset::by_name).transpose();
+        let charset = named.map_err(|error| error.within("file_encoding"))?;
+        let reader = Self { options, dialect, notation, charset, kinds };
+        if let Some(names) = &reader.options.column_names {
+            let mistake = |message| ConfigError::new(message).within("column_names");
             if names.is_empty() {
-                return Err(
-                    ConfigError::new("must name at least one column").within("column_names")
-                );
+                return Err(mistake("must name at least one column".into()));
             }
-            let survey = column_names(names)
-                .and_then(|names| Survey::new(names, &options.column_data_types, false));
-            survey.map_err(|failure| ConfigError::new(failure.message).within("column_names"))?;
+            reader
+                .survey(names, Notation::default())
+                .map_err(|error| mistake(error.to_string()))?;
         }
-        Ok(Self { options, dialect, encoding, kinds })
+        Ok(reader)
     }
+
+    fn survey(&self, header: &[String], notation: Notation) -> Result<Survey, ReadError> {
+        let (options, names) = (&self.options, column_names(header)?);
+        let place = |number| (number < header.len()).then_some(number);
+        let used =
+            options.advanced.usecols.as_ref().map(|used| used.among(&names, place)).transpose()?;
+        let mut survey = Survey::new(names, &options.column_data_types, options.infer_types)?
+            .with_notation(notation);
+        used.iter().for_each(|used| survey.keep_only(used));
+        survey.drop_if_empty(named(header));
+        Ok(survey)
+    }
+
+    fn text(&self, source: &Source, earlier: Option<&Detected>) -> Result<Text, ReadError> {
+        let before = earlier.and_then(|earlier| Charset::by_name(&earlier.encoding).ok());
+        // Where UTF-8 was no guess, rows that are not UTF-8 may have been sent as invalid.
+        let was_utf8 = before.filter(|&before| {
+            before == Charset::UTF_8 && earlier.is_some_and(|earlier| !earlier.encoding_is_guessed)
+        });
+        let guessed = before.filter(|_| earlier.is_some_and(|earlier| earlier.encoding_is_guessed));
+        let mut text = Text::new(source, self.charset.or(was_utf8), guessed)?;
+        let advanced = &self.options.advanced;
+        if advanced.skipfooter > 0 || advanced.nrows.is_some() {
+            text.settle(0)?;
+            let end = lines::start_of_last(&text.source, advanced.skipfooter)?;
+            text.source = text.source.prefix(end.max(text.start.offset));
+        }
+        Ok(text)
+    }
+
+    fn body<'a>(&'a self, text: &Text, head: &'a Head) -> Body<'a> {
+        let (fewest, is_terminated) = match (&self.kinds, self.options.short_rows) {
+            (Some(kinds), _) => (kinds.fewest(), false),
+            (None, ShortRows::Pad) => (1, false),
+            (None, ShortRows::Invalid) => (named(&head.names), head.first_row_is_full),
+        };
+        let shape = Shape { columns: head.names.len(), fewest, is_terminated };
+        Body {
+            source: text.source.clone(),
+            from: head.data,
+            head,
+            shape,
+            kinds: self.kinds.as_ref(),
+        }
+    }
+
+    /// `None` if the file has no rows at all.
+    fn table(
+        &self,
+        text: &mut Text,
+        earlier: Option<&Earlier>,
+    ) -> Result<Option<(Head, Table)>, ReadError> {
+        let options = &self.options;
+        // It starts again, once at most, if the file turns out not to be UTF-8.
+        loop {
+            let detected = earlier.map(|(detected, _)| detected);
+            let head = Head::find(text, options, &self.dialect, self.kinds.as_ref(), detected);
+            let is_within_sample =
+                matches!(&head, Ok(Some(head)) if head.data.offset <= encoding::SAMPLE);
+            if !is_within_sample && text.settle(0)? {
+                continue;
+            }
+            let Some(head) = head? else { return Ok(None) };
+            if let Some(count) = options.advanced.nrows {
+                text.source = text.source.prefix(self.body(text, &head).end_of(count)?);
+            }
+
+            let notation = self.notation.separated_by(&head.dialect.separator, head.is_spaced);
+            let mut survey = self.survey(&head.names, notation)?;
+            if let Some((detected, may_widen)) = earlier
+                && detected.columns.types.len() == head.names.len()
+            {
+                survey.start_from(&detected.columns, *may_widen);
+            }
+            if let Some(table) = self.body(text, &head).survey(survey, text)? {
+                return Ok(Some((head, table)));
+            }
+        }
+    }
+}
+
+/// Unnamed columns at the end of the header may be no more than trailing separators.
+fn named(header: &[String]) -> usize {
+    header.iter().rposition(|name| !name.trim().is_empty()).map_or(1, |last| last + 1)
 }
 
 impl ReaderType for CsvReader {
@@ -61,71 +148,27 @@ impl ReaderType for CsvReader {
 
 impl Reader for CsvReader {
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
-        let options = &self.options;
-        let earlier = source.earlier.as_ref().and_then(|earlier| {
-            Some((
-                serde_json::from_value::<Detected>(earlier.detected.clone()).ok()?,
-                earlier.may_widen,
-            ))
+        let earlier: Option<Earlier> = source.earlier.as_ref().and_then(|earlier| {
+            Some((serde_json::from_value(earlier.detected.clone()).ok()?, earlier.may_widen))
         });
-        let mut text = Text::new(source, self.encoding)?;
-        let Some(head) = Head::find(
-            &text,
-            options,
-            &self.dialect,
-            self.kinds.as_ref(),
-            earlier.as_ref().map(|(detected, _)| detected),
-        )?
-        else {
-            if !options.skip_empty_files {
-                return Err(ReadError::file(
-                    "empty",
-                    "the file is empty; `skip_empty_files` passes over such files",
-                ));
-            }
-            emit.skip_file("the file is empty");
-            return Ok(());
+        let mut text = self.text(source, earlier.as_ref().map(|(detected, _)| detected))?;
+        let Some((head, table)) = self.table(&mut text, earlier.as_ref())? else {
+            return emit.empty_file(self.options.skip_empty_files);
         };
 
-        // Unnamed columns at the end of the header may be no more than trailing separators.
-        let named =
-            head.names.iter().rposition(|name| !name.trim().is_empty()).map_or(1, |last| last + 1);
-        let mut survey = Survey::new(
-            column_names(&head.names)?,
-            &options.column_data_types,
-            options.infer_types,
-        )?;
-        survey.drop_if_empty(named);
-        let earlier = earlier.filter(|(detected, _)| detected.types.len() == head.names.len());
-        if let Some((detected, may_widen)) = &earlier {
-            survey.start_from(&detected.types, *may_widen);
-        }
-        let pads = options.short_rows == ShortRows::Pad;
-        let (fewest, is_terminated) =
-            if pads { (1, false) } else { (named, head.first_row_is_full) };
-        let kinds = self.kinds.as_ref();
-        let fewest = kinds.map_or(fewest, Kinds::fewest);
-        let shape = Shape { columns: head.names.len(), fewest, is_terminated };
-        let body = Body { source: text.source.clone(), head: &head, shape, kinds };
-        let mut survey = body.survey(survey)?;
-        // Semicolons are what spreadsheets write where the comma is the decimal mark.
-        let doubted = survey.doubt_points(head.dialect.separator == ";");
-        let table = survey.finish();
-
-        let earlier_types = earlier.as_ref().map_or(&[][..], |(detected, _)| &detected.types);
-        let messages = notices::titles(&head.titles)
-            .into_iter()
-            .chain(doubted.iter().map(|name| notices::doubted_point(name)));
-        messages
-            .chain(notices::widened(&head.names, earlier_types, table.types()))
-            .for_each(|message| emit.message(message));
-        let detected = Detected {
-            encoding: text.encoding_name().to_owned(),
-            separator: head.dialect.separator.clone(),
-            titles: head.titles.clone(),
-            types: table.types().to_vec(),
+        let totals =
+            if self.kinds.is_some() { None } else { notices::totals(&text.source, &head)? };
+        let messages =
+            title_message(&head.titles).into_iter().chain(head.units.clone()).chain(totals);
+        messages.chain(table.messages().iter().cloned()).for_each(|message| emit.message(message));
+        let report = |text: &Text, emit: &mut Emit| {
+            notices::guessed_encoding(text).into_iter().for_each(|message| emit.message(message));
+            let detected = Detected::new(text, &head, &table);
+            emit.detected(
+                serde_json::to_value(detected).expect("strings and unit variants serialise"),
+            );
         };
-        emit.detected(serde_json::to_value(detected).expect("strings and unit variants serialise"));
-        body.emit(&table, &mut text, emit)
+        emit.most_rows(self.options.chunk_size);
+        self.body(&text, &head).emit(&table, &mut text, emit, report)
     }
 }

@@ -130,8 +130,10 @@ impl<'a> Splitter<'a> {
             let scanned = block.index.scan(self.dialect, &block.text, from, doomed);
             let is_one_scan = from == 0 && scanned.fault.is_none();
             let runaway = self.take_records(block, first, &mut from, file_end);
-            let fault_at =
-                runaway.or(scanned.fault).or((closed && from < file_end).then_some(file_end));
+            // Quotes mean nothing in a comment, so the scan starts again below one that has any.
+            let is_comment = self.dialect.is_comment(&block.text[from..]);
+            let is_open = is_comment || (closed && from < file_end);
+            let fault_at = runaway.or(scanned.fault).or(is_open.then_some(file_end));
             let Some((fault_at, line_end)) =
                 fault_at.and_then(|at| Some((at, lines::end(&block.text, from)?)))
             else {
@@ -146,6 +148,7 @@ impl<'a> Splitter<'a> {
             };
 
             let fault = match fault_at {
+                _ if is_comment => Fault::Comment,
                 _ if fault_at < line_end => Fault::StrayQuote,
                 _ if line_end == file_end
                     && self.dialect.escape == Some(block.text[file_end - 1]) =>
@@ -154,7 +157,7 @@ impl<'a> Splitter<'a> {
                 }
                 _ => Fault::UnclosedQuote,
             };
-            if runaway.is_none() {
+            if runaway.is_none() && !is_comment {
                 self.doomed = self.doomed.max(self.next.offset + fault_at as u64);
             }
             block.index.ends.cut_at(from);
@@ -188,6 +191,12 @@ impl<'a> Splitter<'a> {
             let row =
                 Row { start: start as u32, first: first as u32, fields: last + 1 - first as u32 };
             match self.shape {
+                _ if self.dialect.is_comment(&text[start..]) => {
+                    if lines::end(text, start) != Some(end) {
+                        return Some(end);
+                    }
+                    bad.push(Bad { bytes: start..end, fault: Fault::Comment });
+                }
                 None => rows.push(row),
                 Some(_) if row.is_blank(self.dialect.punctuation(), text, ends) => *blank += 1,
                 Some(shape) if self.kinds.is_none() && self.fits(shape, row, text, ends) => {

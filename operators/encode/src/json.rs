@@ -26,7 +26,7 @@ pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines,
         ));
     }
     let source = provenance.map(|provenance| {
-        let (before, after) = provenance.fields(parsed.kind.as_deref());
+        let (before, after) = provenance.fields(Some(parsed));
         let (before, after) = (Value::from(before).to_string(), Value::from(after).to_string());
         // Both are objects, and `record` goes where their braces meet.
         (

@@ -7,7 +7,7 @@
 //!
 //! let bar: ArrayRef = Arc::new(Float64Array::from(vec![6.5, f64::NAN]));
 //! let batch = RecordBatch::try_from_iter([("bar", bar)])?;
-//! let parsed = Parsed { batch, records: vec![0, 1].into(), kind: None, unfinished: false };
+//! let parsed = Parsed { batch, records: vec![0, 1].into(), kind: None, member: None, unfinished: false };
 //! let lines = twoport_encode::records(&parsed, None)?;
 //! assert_eq!(lines.as_bytes(), b"{\"bar\":6.5}\n{\"bar\":\"NaN\"}\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -16,16 +16,28 @@ pub struct Provenance<'a> {
     pub origin: &'a Origin,
     /// They take the place of records with the same numbers, which were sent unfinished.
     pub supersedes: bool,
+    /// The archive's member, for an invalid record. A batch knows its own.
+    pub member: Option<&'a str>,
 }
 
 impl<'a> Provenance<'a> {
     /// For records that are sent for the first time.
     pub fn new(origin: &'a Origin) -> Self {
-        Self { origin, supersedes: false }
+        Self { origin, supersedes: false, member: None }
+    }
+
+    /// The same, for records from this member of an archive.
+    pub fn in_member(self, member: Option<&'a str>) -> Self {
+        Self { member, ..self }
     }
 
     /// The keys before `record`, and those after it. A key that does not apply is left out.
-    pub(crate) fn fields(&self, kind: Option<&str>) -> (Map<String, Value>, Map<String, Value>) {
+    pub(crate) fn fields(
+        &self,
+        parsed: Option<&Parsed>,
+    ) -> (Map<String, Value>, Map<String, Value>) {
+        let kind = parsed.and_then(|parsed| parsed.kind.as_deref());
+        let member = parsed.map_or(self.member, |parsed| parsed.member.as_deref());
         let Origin { file, file_id, chain, parser, replay } = self.origin;
         let before =
             [("file", Some(file.name.as_str().into())), ("fileId", Some(file_id.as_str().into()))];
@@ -34,6 +46,7 @@ impl<'a> Provenance<'a> {
             ("chainId", Some(chain.chain_id.as_str().into())),
             ("parser", parser.as_deref().map(Value::from)),
             ("kind", kind.map(Value::from)),
+            ("member", member.map(Value::from)),
             ("replay", replay.then_some(true.into())),
             ("supersedes", self.supersedes.then_some(true.into())),
             ("attributes", (!file.attributes.is_empty()).then(|| file.attributes.clone().into())),
@@ -48,7 +61,7 @@ impl<'a> Provenance<'a> {
     /// The batch with `_source` as a last, struct column. It has every key, null where it does not
     /// apply, so that files with the same columns share a schema. `attributes` is JSON text.
     pub fn attach(&self, parsed: &Parsed) -> Result<RecordBatch, ArrowError> {
-        let (mut values, after) = self.fields(parsed.kind.as_deref());
+        let (mut values, after) = self.fields(Some(parsed));
         values.extend(after);
         let text = |key: &'static str| {
             let value = values
@@ -77,7 +90,13 @@ impl<'a> Provenance<'a> {
             text("parser"),
         ]
         .into_iter()
-        .chain([text("kind"), flag("replay"), flag("supersedes"), text("attributes")]);
+        .chain([
+            text("kind"),
+            flag("replay"),
+            flag("supersedes"),
+            text("attributes"),
+            text("member"),
+        ]);
         let field =
             |name, column: &ArrayRef| Arc::new(Field::new(name, column.data_type().clone(), true));
         let source: ArrayRef = Arc::new(StructArray::from(

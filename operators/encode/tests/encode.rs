@@ -14,7 +14,7 @@ use twoport_encode::{Format, Provenance, TableWriter, invalid, records};
 fn parsed(name: &str, column: impl Array + 'static) -> Parsed {
     let records = (5..5 + column.len() as u64).collect::<Vec<_>>().into();
     let batch = RecordBatch::try_from_iter([(name, Arc::new(column) as ArrayRef)]).unwrap();
-    Parsed { batch, records, kind: None, unfinished: false }
+    Parsed { batch, records, kind: None, member: None, unfinished: false }
 }
 
 fn spelled(column: impl Array + 'static) -> Vec<String> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::types::{
-    Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType,
-    TimestampNanosecondType,
+    Date32Type, Decimal128Type, DurationMicrosecondType, Float64Type, Int64Type,
+    Time64MicrosecondType, TimestampMicrosecondType, TimestampNanosecondType,
 };
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
@@ -49,6 +49,13 @@ pub(crate) fn convert(
             |cell| time::date(&bytes[cell.range()]),
             |cell| time::date(cell.as_bytes()),
         ),
+        ColumnType::Time => column.primitive::<Time64MicrosecondType>(
+            |cell| time::time_of_day(&bytes[cell.range()]),
+            |_| None,
+        ),
+        ColumnType::Duration => {
+            column.primitive::<DurationMicrosecondType>(|_| None, time::duration)
+        }
         ColumnType::Timestamp if cells.first().is_some_and(|cell| cell.len() == 19) => {
             column.primitive::<TimestampMicrosecondType>(
                 |cell| Some(clock.seconds(&bytes[cell.range()])? * 1_000_000),

@@ -45,6 +45,8 @@ impl Guess {
         has_comma: false,
     };
 
+    pub const TEXT: Self = Self { possible: 0, ..Self::OPEN };
+
     /// A guess that will come out as `earlier` or as something wider.
     pub fn at_least(earlier: ColumnType) -> Self {
         let possible = match TYPES.iter().position(|&kind| kind == earlier) {
@@ -84,7 +86,8 @@ impl Guess {
         }
     }
 
-    pub fn look_at(&mut self, text: &str, mut cells: &[Span]) {
+    /// Returns the cell that made the column text, if one did.
+    pub fn look_at(&mut self, text: &str, mut cells: &[Span]) -> Option<Span> {
         let (bytes, mut clock) = (text.as_bytes(), Clock::new());
         while !self.is_text() {
             // Run past the cells that plainly allow all that is still possible.
@@ -107,16 +110,18 @@ impl Guess {
                 }
                 _ => 0,
             };
-            let Some((next, rest)) = cells[plain..].split_first() else { return };
+            let (next, rest) = cells[plain..].split_first()?;
             self.merge(Self::of(text[next.range()].trim_ascii()));
             if self.is_text() {
                 self.has_comma = cells[plain..]
                     .iter()
                     .take(100)
                     .any(|cell| is_number_with_comma(&bytes[cell.range()]));
+                return Some(*next);
             }
             cells = rest;
         }
+        None
     }
 
     fn of(cell: &str) -> Self {
@@ -168,7 +173,7 @@ fn is_plain_float(text: &[u8], cell: Span) -> bool {
 }
 
 /// Whether a number is neither whole nor of the form `1.200`.
-fn shows_decimal_point(number: &[u8]) -> bool {
+pub(crate) fn shows_decimal_point(number: &[u8]) -> bool {
     let is_digits = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_digit);
     match number.strip_prefix(b"-").unwrap_or(number) {
         [b'1'..=b'9', more @ .., b'.', a, b, c] if more.len() < 3 => !is_digits(&[*a, *b, *c]),

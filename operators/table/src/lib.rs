@@ -27,21 +27,35 @@
 //! # Ok::<(), twoport_core::Failure>(())
 //! ```
 
+mod advanced;
 mod column;
+mod custom;
 mod grid;
 mod guess;
+mod inquiry;
+mod label;
 mod names;
+mod notation;
 mod number;
+mod question;
+mod readings;
+mod spelling;
 mod survey;
 mod table;
 mod text;
 mod texts;
 mod time;
+mod top;
 mod types;
 
+pub use advanced::{Advanced, Dtype, UsedColumns};
 pub use grid::{Grid, Span};
-pub use names::{MOST_COLUMNS, column_names};
+pub use label::{labelled, labelled_schema};
+pub use names::{MOST_COLUMNS, column_names, position};
+pub use notation::Notation;
+pub use spelling::Spelling;
 pub use survey::Survey;
-pub use table::{Converted, Misfit, Table};
+pub use table::{CHUNK_SIZE, Columns, Converted, Misfit, Table};
 pub use texts::Texts;
+pub use top::{SAMPLE_ROWS, TopRow, title_message, title_rows, totals_message, units_message};
 pub use types::{ColumnType, DataType, DeclaredType};

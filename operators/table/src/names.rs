@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use twoport_core::Failure;
+use twoport_core::{Failure, nearest};
 
 /// The most columns that a table may have: Excel's own limit.
 pub const MOST_COLUMNS: usize = 16_384;
@@ -37,4 +37,23 @@ pub fn column_names(header: &[impl AsRef<str>]) -> Result<Vec<String>, Failure> 
         }
     });
     Ok(names.collect())
+}
+
+/// Where the column that `option` calls `declared` is among `names`. One that the file lacks fails
+/// it: otherwise a typo would switch a check off.
+pub fn position(names: &[String], declared: &str, option: &str) -> Result<usize, Failure> {
+    let wanted = declared.trim();
+    let exactly = names.iter().position(|name| name == wanted);
+    exactly
+        .or_else(|| names.iter().position(|name| name.to_lowercase() == wanted.to_lowercase()))
+        .ok_or_else(|| {
+            let hint = match nearest(wanted, names.iter().map(String::as_str)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("its columns begin {:?}", &names[..names.len().min(8)]),
+            };
+            Failure::new(
+                "header",
+                format!("`{option}` names `{declared}`, which the file lacks; {hint}"),
+            )
+        })
 }

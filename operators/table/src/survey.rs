@@ -2,41 +2,27 @@
 
 use std::sync::Arc;
 
-use twoport_core::{Failure, nearest};
+use twoport_core::Failure;
 
-use crate::guess::Guess;
-use crate::number::{self, Written};
+use crate::custom::Custom;
+use crate::inquiry::{Inquiry, Spelt};
+use crate::names::position;
+use crate::question::Question;
 use crate::table::Column;
-use crate::time::Moment;
-use crate::types::DECIMAL_DIGITS;
-use crate::{ColumnType, DataType, DeclaredType, Grid, Span, Table};
-
-/// A decimal cell with more digits after the point does not set its column's scale: one stray
-/// `1e-37` would leave no room for any other row's whole part.
-const MOST_GUESSED_SCALE: i64 = 24;
-
-#[derive(Debug, Clone, Copy)]
-enum Question {
-    Settled(ColumnType),
-    /// Guessed on an earlier pass. Only cells that allow the same guess fit.
-    Pinned(ColumnType),
-    /// Not declared.
-    Type(Guess),
-    /// Text, if it has any value at all.
-    AnyValue,
-    /// A declared decimal: the most digits after the point so far.
-    Scale(u8),
-    /// A declared timestamp, whose first values say whether it has a zone and how fine it is.
-    TimestampForm,
-}
+use crate::{ColumnType, Columns, DeclaredType, Grid, Notation, Spelling, Table};
 
 /// What is known of each column, and what is still to be found out.
 #[derive(Debug, Clone)]
 pub struct Survey {
     names: Arc<[String]>,
-    questions: Vec<Question>,
+    notation: Arc<Notation>,
+    columns: Vec<Inquiry>,
     /// Columns from here on are left out if they are empty throughout.
     optional_from: usize,
+    /// The first pass is given up as soon as it is clear that there will be a second.
+    is_hasty: bool,
+    earlier: Arc<[ColumnType]>,
+    messages: Vec<String>,
 }
 
 impl Survey {
@@ -46,210 +32,180 @@ impl Survey {
         declared: &[DeclaredType],
         infer: bool,
     ) -> Result<Self, Failure> {
-        let undeclared =
-            if infer { Question::Type(Guess::OPEN) } else { Question::Settled(ColumnType::String) };
-        let mut questions = vec![undeclared; names.len()];
+        let mut columns = vec![Inquiry::undeclared(infer); names.len()];
         for each in declared {
-            questions[position(&names, &each.column_name)?] = match (each.data_type, each.scale) {
-                (DataType::String, _) => Question::Settled(ColumnType::String),
-                (DataType::Integer, _) => Question::Settled(ColumnType::Integer),
-                (DataType::Float, _) => Question::Settled(ColumnType::Float),
-                (DataType::Decimal, Some(scale)) => {
-                    Question::Settled(ColumnType::Decimal(scale.min(DECIMAL_DIGITS)))
-                }
-                (DataType::Decimal, None) => Question::Scale(0),
-                (DataType::Boolean, _) => Question::Settled(ColumnType::Boolean),
-                (DataType::Date, _) => Question::Settled(ColumnType::Date),
-                (DataType::Timestamp, _) => Question::TimestampForm,
-            };
+            columns[position(&names, &each.column_name, "column_data_types")?] =
+                Inquiry::declared(each);
         }
-        Ok(Self { optional_from: names.len(), names: names.into(), questions })
+        Ok(Self {
+            optional_from: names.len(),
+            names: names.into(),
+            notation: Arc::default(),
+            columns,
+            is_hasty: false,
+            earlier: Arc::default(),
+            messages: Vec::new(),
+        })
+    }
+
+    /// Says how values are written. Call it first.
+    pub fn with_notation(mut self, notation: Notation) -> Self {
+        self.columns.iter_mut().for_each(|column| column.note(&notation));
+        Self { notation: notation.into(), ..self }
+    }
+
+    /// Leaves out all columns but these, which are places in a grid.
+    pub fn keep_only(&mut self, kept: &[usize]) {
+        let mut is_kept = vec![false; self.columns.len()];
+        kept.iter().for_each(|&index| is_kept[index] = true);
+        for (column, _) in self.columns.iter_mut().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
+            column.ask(Question::Settled(ColumnType::Empty), Spelling::Plain);
+            column.is_used = false;
+        }
     }
 
     /// Leaves out those of the columns from `first` on that turn out to be empty. A separator at the
     /// end of the header makes such a column.
     pub fn drop_if_empty(&mut self, first: usize) {
         self.optional_from = first;
-        for question in &mut self.questions[first..] {
-            if matches!(question, Question::Settled(ColumnType::String)) {
-                *question = Question::AnyValue;
+        for column in &mut self.columns[first..] {
+            if matches!(column.question, Question::Settled(ColumnType::String)) {
+                column.ask(Question::AnyValue, Spelling::Plain);
             }
         }
     }
 
-    /// Starts from the [types](Table::types) of an earlier pass, to keep them or, if `may_widen`, to
-    /// change them only where the file now needs it.
-    pub fn start_from(&mut self, earlier: &[ColumnType], may_widen: bool) {
-        for (question, &earlier) in self.questions.iter_mut().zip(earlier) {
-            *question = match (*question, earlier) {
-                (Question::Settled(_), _) | (Question::TimestampForm, ColumnType::Empty) => {
-                    continue;
-                }
-                (Question::Type(_), _) if may_widen => Question::Type(Guess::at_least(earlier)),
-                (Question::Type(_), _) => Question::Pinned(earlier),
-                (Question::AnyValue, ColumnType::Empty) if may_widen => continue,
-                (Question::Scale(_), ColumnType::Decimal(scale)) if may_widen => {
-                    Question::Scale(scale)
-                }
-                _ => Question::Settled(earlier),
-            };
+    /// For a format whose cells have types of their own: a column that would be guessed gets `kind`.
+    /// If `is_plain`, the reader has written the cells, so that no other spelling is tried.
+    /// Call it after [`start_from`](Self::start_from).
+    pub fn stored_as(&mut self, index: usize, kind: ColumnType, is_plain: bool) {
+        let column = &mut self.columns[index];
+        match (column.question, kind) {
+            (Question::Pinned(kind), _) | (Question::Type(_), kind) => {
+                column.ask(Question::Settled(kind), Spelling::Plain)
+            }
+            _ if is_plain => column.spelt = Spelt::Known(Spelling::Plain),
+            _ => {}
         }
+    }
+
+    /// Starts from the [columns](Table::columns) of an earlier pass, to keep their types or, if
+    /// `may_widen`, to change them only where the file now needs it. They must be as many.
+    pub fn start_from(&mut self, earlier: &Columns, may_widen: bool) {
+        self.earlier = earlier.types.as_slice().into();
+        for (index, (column, &kind)) in self.columns.iter_mut().zip(&earlier.types).enumerate() {
+            let spelling = earlier.spellings.get(index).copied().unwrap_or_default();
+            column.start_from(kind, spelling, may_widen);
+        }
+    }
+
+    /// Settles types and spellings. `pass` shows the survey the file's rows from the first, for as
+    /// long as it [is open](Self::is_open). A plain file needs one pass at most.
+    pub fn settle<E>(
+        mut self,
+        mut pass: impl FnMut(&mut Self) -> Result<(), E>,
+    ) -> Result<Table, E> {
+        self.is_hasty = true;
+        loop {
+            if self.is_open() {
+                pass(&mut self)?;
+            }
+            let was_given_up = self.gives_up();
+            self.is_hasty = false;
+            if !was_given_up {
+                self.end_pass();
+            }
+            let has_suspects = self.try_suspects();
+            if !has_suspects && !self.decide() {
+                return Ok(self.finish());
+            }
+        }
+    }
+
+    fn gives_up(&self) -> bool {
+        self.is_hasty && self.columns.iter().any(|column| matches!(column.spelt, Spelt::Suspected))
+    }
+
+    fn end_pass(&mut self) {
+        for column in &mut self.columns {
+            let kind = column.formatted.finish();
+            if !matches!(kind, ColumnType::String | ColumnType::Empty) {
+                column.ask(Question::Settled(kind), Spelling::DateFormat);
+            }
+            column.is_done = true;
+        }
+        let custom = Custom::of(&self.columns, &self.notation);
+        for column in &mut self.columns {
+            if column.plain_guess().is_some_and(|guess| custom.doubts(guess, &self.notation)) {
+                column.spelt = Spelt::Suspected;
+            }
+        }
+    }
+
+    fn try_suspects(&mut self) -> bool {
+        let suspects =
+            self.columns.iter_mut().filter(|column| matches!(column.spelt, Spelt::Suspected));
+        suspects.map(|column| column.try_others(&self.notation)).count() > 0
+    }
+
+    /// Whether another pass is needed.
+    fn decide(&mut self) -> bool {
+        let custom = Custom::of(&self.columns, &self.notation);
+        for (column, name) in self.columns.iter_mut().zip(&*self.names) {
+            let message = custom.decide(column, &self.notation);
+            self.messages.extend(message.map(|message| format!("column `{name}` {message}")));
+        }
+        self.is_open()
     }
 
     /// Whether more rows could change the answer.
     pub fn is_open(&self) -> bool {
-        self.questions.iter().any(|question| question.is_open())
+        !self.gives_up() && self.columns.iter().any(Inquiry::is_open)
     }
 
     /// Takes in some more rows.
     pub fn look_at(&mut self, grid: &impl Grid) {
-        let text = grid.text();
         let mut cells = Vec::new();
-        for (index, question) in self.questions.iter_mut().enumerate() {
-            if question.is_open() {
-                cells.clear();
-                grid.column(index, &mut cells);
-                question.look_at(text, &cells);
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            if column.is_open() {
+                self.notation.cells(grid, index, &mut cells);
+                column.look_at(&self.notation, grid.text(), &cells);
             }
         }
     }
 
     /// Takes in what a copy of this survey found in the rows that follow.
     pub fn merge(&mut self, later: &Self) {
-        for (question, later) in self.questions.iter_mut().zip(&later.questions) {
-            match (&mut *question, *later) {
-                (Question::Settled(_) | Question::Pinned(_), _) => {}
-                (Question::Type(guess), Question::Type(later)) => guess.merge(later),
-                (Question::Scale(scale), Question::Scale(later)) => *scale = later.max(*scale),
-                (_, later) => *question = later,
-            }
-        }
+        self.columns.iter_mut().zip(&later.columns).for_each(|(column, later)| column.merge(later));
     }
 
-    /// Keeps as text, and names, each guessed column in which every point could be a thousands mark, as
-    /// in `1.200`. It applies if some column has numbers with commas, or if `commas_may_be_decimal` and
-    /// no other column shows that points are.
-    pub fn doubt_points(&mut self, commas_may_be_decimal: bool) -> Vec<String> {
-        let any = |is_so: fn(&Guess) -> bool| {
-            self.questions
-                .iter()
-                .any(|question| matches!(question, Question::Type(guess) if is_so(guess)))
-        };
-        if !(any(|guess| guess.has_comma)
-            || (commas_may_be_decimal && !any(|guess| guess.has_decimal_point && !guess.is_text())))
-        {
-            return Vec::new();
-        }
-        let is_doubtful = |guess: &Guess| {
-            !guess.is_text() && guess.has_doubtful_point && !guess.has_decimal_point
-        };
-        let stays_text =
-            |question: &Question| matches!(question, Question::Type(guess) if is_doubtful(guess));
-        let doubted = self
-            .questions
-            .iter_mut()
-            .zip(&*self.names)
-            .filter(|(question, _)| stays_text(question));
-        let keep_as_text = |(question, name): (&mut Question, &String)| {
-            *question = Question::Settled(ColumnType::String);
-            name.clone()
-        };
-        doubted.map(keep_as_text).collect()
-    }
-
-    /// The columns, with the types that hold for all the rows that were seen.
-    pub fn finish(self) -> Table {
-        let types: Vec<_> = self.questions.iter().map(|question| question.answer()).collect();
-        let column = |(index, (name, question)): (usize, (&String, &Question))| {
-            let kind = match (question, types[index]) {
+    /// The columns, with the types that hold for all the rows that were seen. Only
+    /// [`settle`](Self::settle) finds spellings that are not plain.
+    pub fn finish(mut self) -> Table {
+        let types: Vec<_> = self.columns.iter().map(|column| column.question.answer()).collect();
+        let mut spellings: Vec<_> = self.columns.iter().map(Inquiry::spelling).collect();
+        let column = |(index, (name, inquiry)): (usize, (&String, &Inquiry))| {
+            let kind = match (inquiry.question, types[index]) {
+                _ if !inquiry.is_used => return None,
                 (Question::TimestampForm, _) => ColumnType::Timestamp,
                 (_, ColumnType::Empty) if index >= self.optional_from => return None,
                 (_, kind) => kind,
             };
-            Some((
-                name.clone(),
-                Column { index, kind, is_pinned: matches!(question, Question::Pinned(_)) },
-            ))
+            let is_pinned = matches!(inquiry.question, Question::Pinned(_));
+            Some((name.clone(), Column { index, kind, spelling: spellings[index], is_pinned }))
         };
-        let columns =
-            self.names.iter().zip(&self.questions).enumerate().filter_map(column).collect();
-        Table::new(columns, types)
-    }
-}
+        let columns = self.names.iter().zip(&self.columns).enumerate().filter_map(column).collect();
 
-impl Question {
-    fn is_open(self) -> bool {
-        match self {
-            Self::Settled(_) | Self::Pinned(_) => false,
-            Self::Type(guess) => !guess.is_text(),
-            Self::AnyValue | Self::Scale(_) | Self::TimestampForm => true,
-        }
-    }
-
-    fn look_at(&mut self, text: &str, cells: &[Span]) {
-        let mut values = cells.iter().map(|cell| text[cell.range()].trim_ascii());
-        match self {
-            Self::Settled(_) | Self::Pinned(_) => {}
-            Self::Type(guess) => {
-                guess.look_at(text, cells);
-            }
-            Self::AnyValue => {
-                if values.any(|value| !value.is_empty()) {
-                    *self = Self::Settled(ColumnType::String);
-                }
-            }
-            Self::Scale(most) => {
-                let scales = cells.iter().filter_map(|&cell| scale(text, cell));
-                *most = scales
-                    .filter(|&scale| scale <= MOST_GUESSED_SCALE)
-                    .fold((*most).into(), i64::max) as u8;
-            }
-            Self::TimestampForm => {
-                let moments: Vec<_> =
-                    values.filter_map(|value| Moment::parse(value.as_bytes())).collect();
-                if !moments.is_empty() {
-                    let zoned = 2 * moments.iter().filter(|moment| moment.offset.is_some()).count()
-                        > moments.len();
-                    let nanos = moments.iter().any(|moment| moment.needs_nanos());
-                    *self = Self::Settled(ColumnType::timestamp(zoned, nanos));
-                }
+        for (name, (was, is)) in self.names.iter().zip(self.earlier.iter().zip(&types)) {
+            if was != is && *was != ColumnType::Empty {
+                self.messages.push(format!(
+                    "column `{name}` widened from {was:?} to {is:?} for the new records"
+                ));
             }
         }
-    }
-
-    fn answer(self) -> ColumnType {
-        match self {
-            Self::Settled(kind) | Self::Pinned(kind) => kind,
-            Self::Type(guess) => guess.finish(),
-            Self::AnyValue | Self::TimestampForm => ColumnType::Empty,
-            Self::Scale(scale) => ColumnType::Decimal(scale),
+        if spellings.iter().all(|&spelling| spelling == Spelling::Plain) {
+            spellings.clear();
         }
+        Table::new(columns, Columns { types, spellings }, self.notation, self.messages)
     }
-}
-
-#[inline]
-fn scale(text: &str, cell: Span) -> Option<i64> {
-    let (_, digits) = number::unsigned(text.as_bytes(), cell);
-    match number::quick_unsigned_decimal(text.as_bytes(), digits) {
-        Some((_, scale)) => Some(scale as i64),
-        None => Some(Written::parse(text[cell.range()].trim_ascii())?.scale()),
-    }
-}
-
-/// A declared column that the file lacks fails it: otherwise a typo would switch the check off.
-fn position(names: &[String], declared: &str) -> Result<usize, Failure> {
-    let wanted = declared.trim();
-    let exactly = names.iter().position(|name| name == wanted);
-    exactly
-        .or_else(|| names.iter().position(|name| name.to_lowercase() == wanted.to_lowercase()))
-        .ok_or_else(|| {
-            let hint = match nearest(wanted, names.iter().map(String::as_str)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("its columns begin {:?}", &names[..names.len().min(8)]),
-            };
-            Failure::new(
-                "header",
-                format!("`column_data_types` names `{declared}`, which the file lacks; {hint}"),
-            )
-        })
 }

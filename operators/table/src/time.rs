@@ -30,6 +30,23 @@ pub(crate) fn date(cell: &[u8]) -> Option<i32> {
     Some(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days())
 }
 
+/// Microseconds since midnight, from `13:45:00.25`.
+pub(crate) fn time_of_day(cell: &[u8]) -> Option<i64> {
+    let mut moment = *b"1970-01-01 00:00:00.000000000";
+    let moment = moment.get_mut(..11 + cell.len())?;
+    moment[11..].copy_from_slice(cell);
+    Moment::parse(moment)?.ticks(ColumnType::Timestamp)
+}
+
+/// Microseconds, from `-PT90.5S` or from a time of day.
+pub(crate) fn duration(cell: &str) -> Option<i64> {
+    let (sign, rest) = cell.strip_prefix('-').map_or((1, cell), |rest| (-1, rest));
+    match rest.strip_prefix("PT").and_then(|rest| rest.strip_suffix('S')) {
+        Some(seconds) => i64::try_from(sign * crate::number::decimal(seconds, 6)?).ok(),
+        None => time_of_day(cell.as_bytes()),
+    }
+}
+
 /// Remembers the last date, since neighbouring rows mostly share it.
 pub(crate) struct Clock {
     date: [u8; 10],

@@ -88,6 +88,10 @@ pub enum ColumnType {
     TimestampNs,
     /// Nanoseconds, in UTC.
     TimestampNsUtc,
+    /// A time of day, in microseconds. Only formats that store it as one have it.
+    Time,
+    /// A length of time, in microseconds. Likewise.
+    Duration,
 }
 
 impl ColumnType {
@@ -117,6 +121,8 @@ impl ColumnType {
             Self::Decimal(scale) => Arrow::Decimal128(DECIMAL_DIGITS, scale as i8),
             Self::Boolean => Arrow::Boolean,
             Self::Date => Arrow::Date32,
+            Self::Time => Arrow::Time64(TimeUnit::Microsecond),
+            Self::Duration => Arrow::Duration(TimeUnit::Microsecond),
             Self::Timestamp | Self::TimestampUtc => Arrow::Timestamp(TimeUnit::Microsecond, zone),
             Self::TimestampNs | Self::TimestampNsUtc => {
                 Arrow::Timestamp(TimeUnit::Nanosecond, zone)
@@ -136,6 +142,8 @@ impl ColumnType {
                 )
             }
             Self::Boolean => "true or false".into(),
+            Self::Time => "a time of day".into(),
+            Self::Duration => "a duration".into(),
             Self::Date => "a date of the form 2026-01-31".into(),
             _ => {
                 let (zone, with) =

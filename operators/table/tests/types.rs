@@ -7,7 +7,7 @@ use arrow_cast::display::array_value_to_string;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use twoport_table::ColumnType::{self, *};
-use twoport_table::{Converted, DataType, DeclaredType, Grid, Span, Survey, column_names};
+use twoport_table::{Columns, Converted, DataType, DeclaredType, Grid, Span, Survey, column_names};
 
 /// One column. Digits lie on both sides of each cell, to catch a kernel that looks past its span.
 struct Cells {
@@ -152,7 +152,7 @@ fn a_declared_type_is_enforced() {
 fn an_earlier_type_widens_only_where_it_must() {
     let again = |earlier, may_widen, cell| {
         let mut survey = survey(None);
-        survey.start_from(&[earlier], may_widen);
+        survey.start_from(&Columns { types: vec![earlier], spellings: vec![] }, may_widen);
         survey.look_at(&Cells::of(&["1", cell]));
         survey.finish().types()[0]
     };

@@ -68,7 +68,7 @@ impl<'a> Parsers<'a> {
     fn build(&mut self, index: usize, path: &Path) -> Result<Parser, ConfigError> {
         let keys = &self.listed[index];
         let guessed = (!keys.contains_key(TYPE))
-            .then(|| self.registry.name_for(path).ok_or_else(|| self.no_reader(path)))
+            .then(|| Parser::type_for(path, self.registry).ok_or_else(|| self.no_reader(path)))
             .transpose()?;
         if let Some(parser) = self.built.get(&(index, guessed)) {
             return Ok(parser.clone());

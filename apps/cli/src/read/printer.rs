@@ -81,8 +81,8 @@ impl Printer {
                 let file = self.file.insert(file);
                 if *file.schema() != batch.schema() {
                     anyhow::bail!(
-                        "its columns or their types differ from the first file's, and this format holds one table; \
-                         read it by itself, declare the types, or use --format jsonl"
+                        "its columns or their types differ from those of an earlier file, sheet or member, and this format holds one \
+                         table; read it by itself, declare the types, use --format jsonl, or let `twoport run` write a file for each"
                     );
                 }
                 file.write(&batch)?;

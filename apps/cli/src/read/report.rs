@@ -82,19 +82,24 @@ impl<'a> Report<'a> {
     }
 
     pub fn invalid(&mut self, origin: &Origin, rejected: &Rejected) -> anyhow::Result<()> {
-        let Rejected { record, invalid, .. } = rejected;
+        let Rejected { record, invalid, member, .. } = rejected;
         self.summary.invalid += 1;
         if self.summary.invalid <= MOST_SHOWN {
             let line = invalid.line.map(|line| format!(":{line}")).unwrap_or_default();
+            let member = member.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
             self.say(format!(
-                "{}{line}: {} [{}]",
+                "{}{member}{line}: {} [{}]",
                 origin.file.path.display(),
                 invalid.message,
                 invalid.code
             ));
         }
         self.invalid.iter_mut().try_for_each(|log| {
-            log.write(&encode::invalid(invalid, *record, Provenance::new(origin)))
+            log.write(&encode::invalid(
+                invalid,
+                *record,
+                Provenance::new(origin).in_member(member.as_deref()),
+            ))
         })
     }
 

@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use twoport_core::{ConfigError, Reader, Registry, nearest, parse_options};
+use twoport_unpack::{Unpacking, inner_names};
 use twox_hash::XxHash3_64;
 
 use super::spellings;
@@ -14,6 +15,9 @@ use super::spellings;
 /// The keys that every parser has. The others are its reader's.
 const COMMON_KEYS: [&str; 5] =
     ["parser_type", "parser_name", "filter_stream", "files", "file_format"];
+
+/// Those that it has too unless its reader wants files as they are.
+const UNPACK_KEYS: [&str; 2] = ["compression", "max_unpacked_size"];
 
 #[derive(Deserialize)]
 struct Common {
@@ -74,11 +78,19 @@ impl Parser {
     ) -> Result<Self, ConfigError> {
         let common: Map<_, _> =
             COMMON_KEYS.iter().filter_map(|&key| keys.shift_remove_entry(key)).collect();
+        let unpacks = common
+            .get("parser_type")
+            .and_then(Value::as_str)
+            .is_some_and(|name| registry.unpacks(name));
+        let unpack_keys = if unpacks { &UNPACK_KEYS[..] } else { &[] };
+        let unpack: Map<_, _> =
+            unpack_keys.iter().filter_map(|&key| keys.shift_remove_entry(key)).collect();
         // The reader would refuse a misspelt common key too, but could not say what was meant.
         let misspelt = keys.keys().find_map(|key| {
             Some((
                 key,
-                nearest(key, COMMON_KEYS).filter(|meant| strsim::osa_distance(key, meant) <= 2)?,
+                nearest(key, COMMON_KEYS.iter().chain(unpack_keys).copied())
+                    .filter(|meant| strsim::osa_distance(key, meant) <= 2)?,
             ))
         });
         let suggestion = misspelt.map(|(key, meant)| {
@@ -92,9 +104,14 @@ impl Parser {
         let configured = XxHash3_64::oneshot(
             format!("{}{options}", common.parser_type.to_lowercase()).as_bytes(),
         );
-        let reader = registry
+        let mut reader = registry
             .build(&common.parser_type, options, folder)
             .map_err(|error| suggestion.unwrap_or(error))?;
+        // These keys decide whether a file can be read, not what its records are, so a file that failed
+        // for one of them goes on once it is changed.
+        if unpacks {
+            reader = Arc::new(Unpacking::new(reader, parse_options(unpack.into())?));
+        }
         let fingerprint = configured ^ reader.fingerprint().unwrap_or(0);
         Ok(Self {
             reader,
@@ -106,6 +123,14 @@ impl Parser {
             files: common.files.map(|globs| globs.compile("files")).transpose()?,
             fingerprint: format!("{fingerprint:016x}"),
         })
+    }
+
+    /// The reader for a file of this name: by its extension or, if that stands for compression, by the
+    /// one before it or by those of an archive's members.
+    pub fn type_for(path: &Path, registry: &Registry) -> Option<&'static str> {
+        registry
+            .name_for(path)
+            .or_else(|| inner_names(path).iter().find_map(|name| registry.name_for(name)))
     }
 
     /// Whether its `files` match `path`.

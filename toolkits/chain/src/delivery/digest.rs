@@ -41,7 +41,8 @@ impl Mark {
     }
 
     pub fn add_parsed(&mut self, parsed: &Parsed) -> Result<(), ArrowError> {
-        let kind = hash(parsed.kind.as_deref().unwrap_or_default().as_bytes());
+        let kind = hash(parsed.kind.as_deref().unwrap_or_default().as_bytes())
+            ^ of_member(parsed.member.as_deref());
         let rows =
             fields(parsed.batch.schema_ref().fields(), parsed.batch.columns(), parsed.len())?;
         for (row, &record) in rows.into_iter().zip(parsed.records.values()) {
@@ -53,9 +54,16 @@ impl Mark {
 
     pub fn add_invalid(&mut self, rejected: &Rejected) {
         let raw = rejected.invalid.raw_hex.as_ref().unwrap_or(&rejected.invalid.raw);
-        self.digest = self.digest.wrapping_add(mix(hash(raw.as_bytes()) ^ mix(!rejected.record)));
+        self.digest =
+            self.digest.wrapping_add(mix(hash(raw.as_bytes())
+                ^ mix(!rejected.record ^ of_member(rejected.member.as_deref()))));
         self.invalid += 1;
     }
+}
+
+/// The same rows in a member of another name are other records, as they are in a file of another name.
+fn of_member(member: Option<&str>) -> u64 {
+    member.map_or(0, |name| mix(hash(name.as_bytes())))
 }
 
 /// The finaliser of SplitMix64: no two inputs give the same output.

@@ -74,7 +74,7 @@ pub(super) fn records(
                 output,
                 Invalid::new("too_large", why, line),
                 record,
-                provenance,
+                provenance.in_member(parsed.member.as_deref()),
             ));
         }
     }

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use twoport_core::{Data, Invalid, Origin, Parsed, ReadError, Rejected, Report};
 use twoport_encode::Provenance;
@@ -28,7 +29,8 @@ pub(super) struct Sender<'a> {
     /// New tuples that came before the last old one of the other kind. The progress that counts
     /// them cannot be stated until that has been seen.
     held: Vec<Data>,
-    detected: Option<Arc<RawValue>>,
+    /// What the reader has detected, also as it is stored.
+    detected: Option<(Value, Arc<RawValue>)>,
     pub has_sent: bool,
 }
 
@@ -107,7 +109,7 @@ impl<'a> Sender<'a> {
             return Ok(());
         }
         // Lines that seemed to be records of their own have turned out to be part of one.
-        let provenance = Provenance { origin: self.origin, supersedes: true };
+        let provenance = Provenance { supersedes: true, ..Provenance::new(self.origin) };
         let withdrawn = Invalid::new(
             "withdrawn",
             "this was part of an unfinished record, which has now been sent whole",
@@ -127,17 +129,16 @@ impl<'a> Sender<'a> {
     }
 
     fn note_progress(&mut self, report: &Report) {
-        if self.detected.is_none() {
+        if self.detected.as_ref().map(|(value, _)| value) != report.detected.as_ref() {
             self.detected = report
                 .detected
                 .as_ref()
-                .and_then(|detected| to_raw_value(detected).ok())
-                .map(Arc::from);
+                .and_then(|detected| Some((detected.clone(), to_raw_value(detected).ok()?.into())));
         }
         let delivery = &mut self.delivery;
         (delivery.sent, delivery.blank) = (self.seen, report.counts.blank);
         delivery.before_unfinished.clone_from(&self.before_unfinished);
-        delivery.detected.clone_from(&self.detected);
+        delivery.detected = self.detected.as_ref().map(|(_, stored)| stored.clone());
         delivery.parser = Some(self.parser.fingerprint.clone());
         delivery.content = Some(self.file.prefix());
     }
@@ -154,7 +155,7 @@ impl<'a> Sender<'a> {
                         let encoded = messages::records(
                             self.output,
                             &parsed.slice(rows),
-                            Provenance { origin, supersedes },
+                            Provenance { origin, supersedes, member: None },
                         );
                         let (more, refused) = encoded.map_err(cannot_encode)?;
                         payloads.extend(more);
@@ -166,7 +167,11 @@ impl<'a> Sender<'a> {
             }
             Data::Invalid(rejected) => {
                 self.count_invalid(&rejected);
-                let provenance = Provenance { origin, supersedes: rejected.record < below };
+                let provenance = Provenance {
+                    origin,
+                    supersedes: rejected.record < below,
+                    member: rejected.member.as_deref(),
+                };
                 payloads.push(messages::invalid(
                     self.output,
                     rejected.invalid,

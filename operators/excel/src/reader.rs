@@ -1,0 +1,264 @@
+//! One workbook from start to end. Nothing is emitted until all the chosen sheets have been read.
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use twoport_core::{ConfigError, Emit, Failure, ReadError, Reader, ReaderType, Source, Watch};
+use twoport_table::{
+    Columns, DataType, Notation, Survey, Table, column_names, position, title_message,
+};
+
+use crate::ExcelOptions;
+use crate::body::{Body, SHEET};
+use crate::head::Head;
+use crate::package::Format;
+use crate::spool::Writer;
+use crate::value::{ERROR, TEXT, UNCALCULATED, column_type};
+use crate::workbook::{ALL_SHEETS, Workbook, chosen};
+
+/// Reads the sheets of a workbook into typed batches.
+pub struct ExcelReader {
+    options: ExcelOptions,
+    notation: Notation,
+}
+
+/// What goes into the metrics tuple, and comes back when a file is resumed.
+#[derive(Serialize, Deserialize)]
+struct Detected {
+    format: String,
+    sheets: Vec<DetectedSheet>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct DetectedSheet {
+    name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    titles: Vec<String>,
+    #[serde(flatten)]
+    columns: Columns,
+}
+
+/// A workbook's chosen sheets, in a temporary file.
+struct Spooled {
+    format: Format,
+    spool: Source,
+    sheets: Vec<(String, Range<u64>)>,
+    /// The workbook's other sheets.
+    unread: Vec<String>,
+}
+
+impl ExcelReader {
+    /// Checks `options`.
+    pub fn new(mut options: ExcelOptions) -> Result<Self, ConfigError> {
+        let notation = options.check()?;
+        if !options.column_names.is_empty() {
+            column_names(&options.column_names)
+                .and_then(|names| Survey::new(names, &options.column_data_types, false))
+                .map_err(|failure| ConfigError::new(failure.message).within("column_names"))?;
+        }
+        Ok(Self { options, notation })
+    }
+
+    /// By the options alone, so that a parser's records have one shape whatever a workbook holds.
+    fn reads_several(&self) -> bool {
+        let names = &self.options.sheet_names.0;
+        names.len() > 1 || names.iter().any(|name| name == ALL_SHEETS)
+    }
+
+    fn spool(&self, source: &Source, watch: &Watch) -> Result<Spooled, ReadError> {
+        let limit = self.options.max_unpacked_size;
+        let format = Format::of(source, watch, limit)?;
+        let parse = || {
+            let mut workbook = Workbook::open(format, || watch.cursor(source))?;
+            let (names, mut sheets) = (workbook.sheet_names(), Vec::new());
+            let chosen = chosen(&names, &self.options.sheet_names.0)?;
+            let spool = source.rewritten(|out| {
+                let mut writer = Writer::new(out, limit, source.len(), workbook.counts_from_1904());
+                for &name in &chosen {
+                    let written =
+                        workbook.each_cell(name, |place, value| writer.cell(place, value));
+                    let bytes = written.and_then(|()| writer.end_sheet());
+                    sheets.push((name.clone(), bytes.map_err(|error| within(name, error))?));
+                }
+                Ok(())
+            })?;
+            let unread = names.iter().filter(|name| !chosen.contains(name)).cloned().collect();
+            Ok(Spooled { format, spool, sheets, unread })
+        };
+        if source.threads.get() == 1 {
+            return format.verify(source, watch).and_then(|()| parse());
+        }
+        std::thread::scope(|scope| {
+            let verified = scope.spawn(|| format.verify(source, watch));
+            let parsed = parse();
+            verified.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(parsed)
+        })
+    }
+
+    fn names(&self, head: &Head, body: &Body) -> Result<Vec<String>, Failure> {
+        let name =
+            |column: &u16| match head.names.binary_search_by_key(column, |(column, _)| *column) {
+                Ok(at) => head.names[at].1.clone(),
+                Err(_) => format!("Unnamed: {column}"),
+            };
+        let taken = usize::from(self.reads_several());
+        let header: Vec<_> = body.columns.iter().map(name).collect();
+        match header.iter().any(|name| name.trim() == SHEET) {
+            true => {
+                Ok(column_names(&[&[SHEET.to_owned()][..taken], &header].concat())?
+                    .split_off(taken))
+            }
+            false => column_names(&header),
+        }
+    }
+
+    /// `earlier` is what an earlier pass settled, and whether its types may widen.
+    fn table(
+        &self,
+        body: &mut Body,
+        names: &[String],
+        earlier: Option<(&Columns, bool)>,
+    ) -> Result<Table, ReadError> {
+        let options = &self.options;
+        let mut declared = Vec::new();
+        for each in &options.column_data_types {
+            let Ok(index) = position(names, &each.column_name, "column_data_types") else {
+                continue;
+            };
+            if matches!(each.data_type, DataType::Decimal | DataType::Integer) {
+                body.exact.push(body.columns[index]);
+            }
+            declared.push(each.clone());
+        }
+        let mut survey = Survey::new(names.to_vec(), &declared, options.infer_types)?
+            .with_notation(self.notation.clone());
+        if let Some(used) = &options.advanced.usecols {
+            survey.keep_only(&used.among(names, |number| {
+                body.columns.binary_search(&number.try_into().ok()?).ok()
+            })?);
+        }
+        if let Some((columns, may_widen)) =
+            earlier.filter(|(columns, _)| columns.types.len() == names.len())
+        {
+            survey.start_from(columns, may_widen);
+        }
+        for (index, &stored) in body.stored.iter().enumerate() {
+            // Options about spelling say that some text is meant as numbers or dates.
+            if !(stored == TEXT && self.notation.is_given()) {
+                survey.stored_as(index, column_type(stored), stored != TEXT);
+            }
+        }
+        body.survey(survey)
+    }
+
+    /// A declared column may be missing from some sheets, but not from all.
+    fn check_declared(&self, names: &[String]) -> Result<(), Failure> {
+        let declared = self.options.column_data_types.iter().filter(|_| !names.is_empty());
+        declared
+            .into_iter()
+            .try_for_each(|each| position(names, &each.column_name, "column_data_types").map(drop))
+    }
+}
+
+impl ReaderType for ExcelReader {
+    const NAME: &str = "excel";
+    const EXTENSIONS: &[&str] = &["xlsx", "xlsm", "xlsb", "xls", "ods"];
+    const UNPACKS: bool = false;
+    type Options = ExcelOptions;
+
+    fn configure(options: ExcelOptions, _: &Path) -> Result<Self, ConfigError> {
+        Self::new(options)
+    }
+}
+
+impl Reader for ExcelReader {
+    fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
+        let options = &self.options;
+        if source.is_empty() {
+            return emit.empty_file(options.skip_empty_files);
+        }
+        let watch = Watch::default();
+        let spooled = self.spool(source, &watch);
+        let Spooled { format, spool, sheets, unread } = watch.check().and(spooled)?;
+        if options.sheet_names.0.is_empty() && !unread.is_empty() {
+            let shown = &unread[..unread.len().min(20)];
+            emit.message(format!(
+                "only the first sheet was read; `sheet_names` can name the others: {shown:?}"
+            ));
+        }
+        let earlier = source.earlier.as_ref().and_then(|earlier| {
+            Some((
+                serde_json::from_value::<Detected>(earlier.detected.clone()).ok()?,
+                earlier.may_widen,
+            ))
+        });
+
+        let mut detected = Detected { format: format.name().into(), sheets: Vec::new() };
+        let (mut tables, mut all_names) = (Vec::new(), Vec::new());
+        for (name, bytes) in &sheets {
+            if bytes.is_empty() {
+                emit.message(format!("sheet `{name}` is empty"));
+                continue;
+            }
+            let earlier = earlier.as_ref().and_then(|(detected, may_widen)| {
+                Some((
+                    &detected.sheets.iter().find(|sheet| sheet.name == *name)?.columns,
+                    *may_widen,
+                ))
+            });
+            let mut settle = || {
+                let head = Head::find(&spool, bytes, options)?;
+                let mut body =
+                    Body::new(&spool, bytes.clone(), name, &head, options, &self.notation)?;
+                let names = self.names(&head, &body)?;
+                let table = self.table(&mut body, &names, earlier)?;
+                all_names.extend(names);
+                Ok((head, body, table))
+            };
+            let (head, body, table) = settle().map_err(|error| within(name, error))?;
+            messages(&head, &body, &table)
+                .for_each(|message| emit.message(format!("sheet `{name}`: {message}")));
+            detected.sheets.push(DetectedSheet {
+                name: name.clone(),
+                titles: head.titles,
+                columns: table.columns().clone(),
+            });
+            tables.push((body, table));
+        }
+        self.check_declared(&all_names)?;
+        if tables.is_empty() && options.skip_empty_files {
+            return emit.empty_file(true);
+        }
+
+        for (key, stored) in [("errorCells", ERROR), ("uncalculatedCells", UNCALCULATED)] {
+            let counts = tables.iter().filter_map(|(body, _)| body.lacking.get(&stored));
+            emit.detail(key, counts.map(|(count, _)| count).sum::<u64>());
+        }
+        emit.detected(serde_json::to_value(detected).expect("strings and unit variants serialise"));
+        emit.most_rows(options.chunk_size);
+        tables.iter().try_for_each(|(body, table)| body.emit(table, self.reads_several(), emit))
+    }
+}
+
+fn messages<'a>(
+    head: &Head,
+    body: &'a Body,
+    table: &'a Table,
+) -> impl Iterator<Item = String> + use<'a> {
+    let lacking = body.lacking.iter().map(|(&stored, (count, first))| match stored {
+        ERROR => format!("cells with an error such as #DIV/0! are null: {count}, from {first}"),
+        _ => format!(
+            "formulas that were saved without a value are null: {count}, from {first}; open the workbook in a spreadsheet and save it"
+        ),
+    });
+    let of_rows = title_message(&head.titles)
+        .into_iter()
+        .chain(head.units.clone())
+        .chain(body.totals.clone());
+    of_rows.chain(lacking).chain(table.messages().iter().cloned())
+}
+
+fn within(sheet: &str, error: ReadError) -> ReadError {
+    error.within(format_args!("sheet `{sheet}`"))
+}

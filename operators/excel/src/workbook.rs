@@ -1,0 +1,148 @@
+//! The sheets and cells of each format, through calamine.
+
+use std::io::{BufRead, Seek};
+
+use calamine::{
+    Data, DataRef, Error, Ods, OdsError, Reader, SheetType, Sheets, Xls, XlsError, XlsOptions,
+    Xlsb, Xlsx, XlsxError,
+};
+use twoport_core::{ReadError, nearest};
+
+use crate::package::{Format, damaged};
+
+/// Calamine holds an xls file as rectangles, whatever is in them. This is two full sheets.
+const MOST_XLS_CELLS: usize = 2 * 65_536 * 256;
+pub(crate) const ALL_SHEETS: &str = "*";
+
+pub(crate) struct Workbook<R>(Sheets<R>);
+
+impl<R: BufRead + Seek> Workbook<R> {
+    /// `cursor` gives the file from its start.
+    pub fn open(format: Format, cursor: impl Fn() -> R) -> Result<Self, ReadError> {
+        let opened = match format {
+            Format::Xlsx => Xlsx::new(cursor()).map(Sheets::Xlsx).map_err(Error::Xlsx),
+            Format::Xlsb => Xlsb::new(cursor()).map(Sheets::Xlsb).map_err(Error::Xlsb),
+            Format::Ods => Ods::new(cursor()).map(Sheets::Ods).map_err(Error::Ods),
+            Format::Xls => {
+                let mut options = XlsOptions::default();
+                options.max_cells = MOST_XLS_CELLS;
+                // An xlsx file with a password is wrapped in the container of xls.
+                Xls::new_with_options(cursor(), options).map(Sheets::Xls).map_err(|error| {
+                    match Xlsx::new(cursor()) {
+                        Err(XlsxError::Password) => Error::Xls(XlsError::Password),
+                        _ => Error::Xls(error),
+                    }
+                })
+            }
+        };
+        opened.map(Self).map_err(|error| match error {
+            Error::Xls(XlsError::Password) | Error::Ods(OdsError::Password) => {
+                ReadError::file("password", "the workbook is protected by a password; save it without one")
+            }
+            Error::Xls(XlsError::CellLimitExceeded { .. }) | Error::Ods(OdsError::CellLimitExceeded { .. }) => ReadError::file(
+                "expansion",
+                "a sheet spans too many cells for this format, perhaps for one that is far from the others; \
+                 delete that, or save the workbook as xlsx",
+            ),
+            error => damaged(error),
+        })
+    }
+
+    /// Those with cells, as opposed to charts and macros.
+    pub fn sheet_names(&self) -> Vec<String> {
+        let sheets =
+            self.0.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        sheets.map(|sheet| sheet.name.clone()).collect()
+    }
+
+    pub fn counts_from_1904(&self) -> bool {
+        match &self.0 {
+            Sheets::Xlsx(workbook) => workbook.has_1904_epoch(),
+            Sheets::Xlsb(workbook) => workbook.has_1904_epoch(),
+            Sheets::Xls(workbook) => workbook.has_1904_epoch(),
+            Sheets::Ods(_) => false,
+        }
+    }
+
+    /// Hands over each cell with its row and column. A formula that was never calculated is `None`.
+    pub fn each_cell(
+        &mut self,
+        sheet: &str,
+        mut take: impl FnMut((u32, u32), Option<&DataRef>) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError> {
+        match &mut self.0 {
+            Sheets::Xlsx(workbook) => {
+                let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
+                while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+                    let has_value = cell.formula.is_none() || cell.value != DataRef::Empty;
+                    take(cell.pos, has_value.then_some(&cell.value))?;
+                }
+            }
+            Sheets::Xlsb(workbook) => {
+                let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
+                while let Some(cell) = cells.next_cell().map_err(damaged)? {
+                    take(cell.get_position(), Some(cell.get_value()))?;
+                }
+            }
+            whole => {
+                let range = whole.worksheet_range(sheet).map_err(damaged)?;
+                let (top, left) = range.start().unwrap_or_default();
+                for (row, column, value) in range.used_cells() {
+                    take((top + row as u32, left + column as u32), Some(&borrowed(value)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn borrowed(value: &Data) -> DataRef<'_> {
+    match value {
+        Data::Int(number) => DataRef::Int(*number),
+        Data::Float(number) => DataRef::Float(*number),
+        Data::String(text) => DataRef::SharedString(text),
+        Data::Bool(truth) => DataRef::Bool(*truth),
+        Data::DateTime(serial) => DataRef::DateTime(*serial),
+        Data::DateTimeIso(text) => DataRef::DateTimeIso(text.clone()),
+        Data::DurationIso(text) => DataRef::DurationIso(text.clone()),
+        Data::Error(error) => DataRef::Error(error.clone()),
+        Data::Empty => DataRef::Empty,
+    }
+}
+
+/// Those of the workbook's `sheets` that `wanted` asks for, each once. A spreadsheet does not tell
+/// names apart by letter case.
+pub(crate) fn chosen<'a>(
+    sheets: &'a [String],
+    wanted: &[String],
+) -> Result<Vec<&'a String>, ReadError> {
+    let mut chosen: Vec<_> = sheets.iter().take(usize::from(wanted.is_empty())).collect();
+    for name in wanted {
+        let loosely = |sheet: &&String| sheet.trim().to_lowercase() == name.trim().to_lowercase();
+        let found = match sheets
+            .iter()
+            .find(|sheet| *sheet == name)
+            .or_else(|| sheets.iter().find(loosely))
+        {
+            Some(sheet) => std::slice::from_ref(sheet),
+            None if name == ALL_SHEETS => sheets,
+            None => {
+                let hint = match nearest(name, sheets.iter().map(String::as_str)) {
+                    Some(meant) => format!("did you mean `{meant}`? It has"),
+                    None => "it has".into(),
+                };
+                let message = format!(
+                    "the workbook has no sheet `{name}`; {hint} {:?}",
+                    &sheets[..sheets.len().min(20)]
+                );
+                return Err(ReadError::file("sheet", message));
+            }
+        };
+        for sheet in found {
+            if !chosen.contains(&sheet) {
+                chosen.push(sheet);
+            }
+        }
+    }
+    Ok(chosen)
+}

@@ -1,0 +1,154 @@
+//! Judging from a table's first and last rows which of them may not be data.
+
+use std::collections::{HashMap, HashSet};
+
+/// How many rows below the header are enough to judge by.
+pub const SAMPLE_ROWS: usize = 100;
+/// A title is reported with this many of its characters.
+const TITLE_CHARACTERS: usize = 200;
+
+/// One of a table's first rows that are not blank.
+#[derive(Debug, Clone, Copy)]
+pub struct TopRow<'a> {
+    /// Its cells.
+    pub cells: &'a [String],
+    /// There is a blank row right above it.
+    pub follows_gap: bool,
+}
+
+impl TopRow<'_> {
+    /// The number of cells up to the last that holds something.
+    pub fn used(&self) -> usize {
+        self.cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)
+    }
+
+    /// The row as the metrics show a title.
+    pub fn title(&self, separator: &str) -> String {
+        self.cells[..self.used()].join(separator).chars().take(TITLE_CHARACTERS).collect()
+    }
+}
+
+fn is_blank(cell: &str) -> bool {
+    cell.trim_ascii().is_empty()
+}
+
+fn is_name(cell: &str) -> bool {
+    !is_blank(cell) && !is_value(cell)
+}
+
+fn has_values(body: &[TopRow], column: usize) -> bool {
+    let holds = |row: &&TopRow| row.cells.get(column).is_some_and(|cell| is_value(cell));
+    2 * body.iter().filter(holds).count() > body.len()
+}
+
+/// More title rows than this need a table below them that is at least as long.
+const SHORT_TITLE: usize = 4;
+
+/// Numbers, dates and times start with a digit; names and titles hardly ever do.
+fn is_value(cell: &str) -> bool {
+    cell.trim_ascii_start()
+        .trim_start_matches(['+', '-'])
+        .starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// How many of `rows`, none of which is blank, are a title above the header.
+///
+/// Passing over a real header would cost a record, so this is 0 unless the rows at the top are much
+/// narrower than the table and no table of their own, and the one below them reads like names.
+pub fn title_rows(rows: &[TopRow]) -> usize {
+    let mut widths = HashMap::new();
+    for width in rows.iter().map(TopRow::used).filter(|&width| width > 1) {
+        *widths.entry(width).or_insert(0) += 1;
+    }
+    let Some((width, _)) = widths.into_iter().max_by_key(|&(width, count)| (count, width)) else {
+        return 0;
+    };
+    let count = narrow_titles(rows, width);
+    count + usize::from(is_above_header(&rows[count..], width))
+}
+
+fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
+    let count = rows.iter().take_while(|row| row.used() == 1 || 2 * row.used() <= width).count();
+    let (titles @ [first, ..], [header, body @ ..]) = rows.split_at(count) else { return 0 };
+
+    let is_set_apart = header.follows_gap;
+    let uncommented = titles.iter().filter(|row| !row.cells[0].starts_with('#')).count();
+    let has_data = titles[1..]
+        .iter()
+        .any(|row| row.used() > 1 && row.used() == first.used() && is_value(&row.cells[0]));
+    // A narrow row that is filled up with separators may be a header with unnamed columns.
+    let may_be_header = !is_set_apart && (2..first.cells.len()).contains(&first.used());
+    let is_table =
+        2 * body.iter().filter(|row| row.cells.len() > 1).count() > body.len() || body.is_empty();
+    if has_data || may_be_header || !is_table || uncommented > SHORT_TITLE.max(body.len()) {
+        return 0;
+    }
+
+    let names_values = header
+        .cells
+        .iter()
+        .enumerate()
+        .any(|(column, cell)| is_name(cell) && has_values(body, column));
+    // Where the table is all text, only the title itself can show what it is.
+    let reads_like_title =
+        is_set_apart || (first.used() == 1 && first.cells[0].trim_ascii().contains(' '));
+    let is_all_names =
+        header.cells[..header.used()].iter().all(|cell| is_name(cell) && !cell.starts_with(' '));
+    let is_header =
+        (names_values && !is_value(&header.cells[0])) || (reads_like_title && is_all_names);
+    if is_header { count } else { 0 }
+}
+
+/// Whether the first of `rows` names groups of the columns that the second names, as merged cells
+/// leave it, or is a remark that happens to have separators in it.
+fn is_above_header(rows: &[TopRow], width: usize) -> bool {
+    let [first, header, body @ ..] = rows else { return false };
+    let named = first.cells.iter().filter(|cell| !is_blank(cell)).count();
+    let is_wider = first.used() > width && body.iter().all(|row| row.cells.len() <= width);
+    let distinct: HashSet<_> = header.cells.iter().filter(|cell| is_name(cell)).collect();
+    let valued = (0..width).filter(|&column| has_values(body, column)).count();
+    (is_wider || (width > 2 && 2 * named <= width))
+        && !first.cells.iter().any(|cell| is_value(cell))
+        && (distinct.len(), header.used()) == (width, width)
+        && valued >= 2
+}
+
+/// What to tell people about the `titles` that were passed over.
+pub fn title_message(titles: &[String]) -> Option<String> {
+    let (first, count) = (titles.first()?, titles.len());
+    let rows = if count == 1 { "row above the header was" } else { "rows above the header were" };
+    Some(format!(
+        "{count} {rows} taken for a title, from {first:?}; if that is wrong, set `header_row_number`, or `skip_rows` and `column_names`"
+    ))
+}
+
+/// A message if the first row of `body` holds no value, where the others have numbers or dates.
+pub fn units_message(body: &[TopRow]) -> Option<String> {
+    let (first, rest) = body.split_first()?;
+    let is_unit = |(column, cell): (usize, &String)| is_name(cell) && has_values(rest, column);
+    (!first.cells.iter().any(|cell| is_value(cell)) && first.cells.iter().enumerate().any(is_unit)).then(|| {
+        "the first record has text where the others have numbers or dates; if it holds units or \
+         more of the header, pass over it with `skip_rows` and `column_names`".into()
+    })
+}
+
+/// A message if a table's last row, whose first cell that holds something is `label`, is a sum.
+pub fn totals_message(label: &str) -> Option<String> {
+    const LABELS: [&str; 11] = [
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "summe",
+        "gesamt",
+        "totale",
+        "totaal",
+        "итого",
+        "合计",
+        "合計",
+    ];
+    let label = label.trim().trim_end_matches(':');
+    LABELS.contains(&label.to_lowercase().as_str()).then(|| {
+        format!("the last record begins with {label:?}; if it is a sum and no data, leave it out with `advanced.skipfooter`")
+    })
+}
