@@ -25,4 +25,5 @@ mod read;
 mod run;
 mod seen_before;
 mod support;
+mod tables;
 mod watch;

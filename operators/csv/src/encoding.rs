@@ -15,6 +15,9 @@ use crate::lines::Position;
 /// So much of a file is searched before it is read, and so much is shown to the detector.
 pub(crate) const SAMPLE: u64 = 64 << 10;
 
+/// `£ ° ± ² ³ µ` in Windows-1252.
+const UNIT_SIGNS: [u8; 6] = [0xa3, 0xb0, 0xb1, 0xb2, 0xb3, 0xb5];
+
 pub(crate) struct Text {
     /// UTF-8, apart from bytes that are not text.
     pub source: Source,
@@ -135,7 +138,16 @@ fn guess(source: &Source, end: u64) -> Result<Option<(u64, Charset)>, ReadError>
     {
         return Ok(Some((first, Charset::UTF_8)));
     }
+    // It knows languages, and would make a Chinese character of `µm` and a Polish letter of `±`.
+    for at in 0..sample.len() {
+        let is_ascii = |at: usize| sample.get(at).is_none_or(u8::is_ascii);
+        if UNIT_SIGNS.contains(&sample[at]) && is_ascii(at.wrapping_sub(1)) && is_ascii(at + 1) {
+            sample[at] = b' ';
+        }
+    }
+    // A few letters are too little to go against the most common case, so name a Western country.
+    let country = (sample.iter().filter(|byte| !byte.is_ascii()).count() < 8).then_some(&b"de"[..]);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&sample, false);
-    Ok(Some((first, Charset::Standard(detector.guess(None, Utf8Detection::Deny)))))
+    Ok(Some((first, Charset::Standard(detector.guess(country, Utf8Detection::Deny)))))
 }

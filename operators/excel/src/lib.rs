@@ -22,6 +22,7 @@ mod body;
 mod head;
 mod options;
 mod package;
+mod quick;
 mod reader;
 mod spool;
 mod value;

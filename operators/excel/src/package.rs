@@ -56,8 +56,9 @@ impl Format {
         ["xlsx", "xlsb", "xls", "ods"][self as usize]
     }
 
-    /// Checks the parts against their checksums. A sheet's parser stops at the last cell, before the
-    /// zip library would, and damaged XML can still be XML with other digits in it.
+    /// Checks the parts against their checksums: a parser stops at its last element, before the zip
+    /// library would, and damaged XML can still be XML with other digits in it. The sheets of xlsx
+    /// are checked as they are parsed, which saves inflating them twice.
     pub fn verify(self, source: &Source, watch: &Watch) -> Result<(), ReadError> {
         if self == Self::Xls {
             return Ok(());
@@ -66,10 +67,17 @@ impl Format {
         let mut buffer = vec![0; 256 << 10];
         for index in 0..archive.len() {
             let mut part = archive.by_index(index).map_err(damaged)?;
+            if self == Self::Xlsx && part.name().is_ok_and(|name| is_sheet(&name)) {
+                continue;
+            }
             while io::Read::read(&mut part, &mut buffer).map_err(damaged)? > 0 {}
         }
         Ok(())
     }
+}
+
+pub(crate) fn is_sheet(part: &str) -> bool {
+    part.contains("/worksheets/") && part.ends_with(".xml")
 }
 
 pub(crate) fn damaged(error: impl Display) -> ReadError {

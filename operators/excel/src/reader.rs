@@ -13,9 +13,10 @@ use crate::ExcelOptions;
 use crate::body::{Body, SHEET};
 use crate::head::Head;
 use crate::package::Format;
+use crate::quick::Quick;
 use crate::spool::Writer;
 use crate::value::{ERROR, TEXT, UNCALCULATED, column_type};
-use crate::workbook::{ALL_SHEETS, Workbook, chosen};
+use crate::workbook::{ALL_SHEETS, Cells, Workbook, chosen};
 
 /// Reads the sheets of a workbook into typed batches.
 pub struct ExcelReader {
@@ -67,33 +68,39 @@ impl ExcelReader {
     }
 
     fn spool(&self, source: &Source, watch: &Watch) -> Result<Spooled, ReadError> {
-        let limit = self.options.max_unpacked_size;
-        let format = Format::of(source, watch, limit)?;
-        let parse = || {
-            let mut workbook = Workbook::open(format, || watch.cursor(source))?;
-            let (names, mut sheets) = (workbook.sheet_names(), Vec::new());
-            let chosen = chosen(&names, &self.options.sheet_names.0)?;
-            let spool = source.rewritten(|out| {
-                let mut writer = Writer::new(out, limit, source.len(), workbook.counts_from_1904());
-                for &name in &chosen {
-                    let written =
-                        workbook.each_cell(name, |place, value| writer.cell(place, value));
-                    let bytes = written.and_then(|()| writer.end_sheet());
-                    sheets.push((name.clone(), bytes.map_err(|error| within(name, error))?));
-                }
-                Ok(())
-            })?;
-            let unread = names.iter().filter(|name| !chosen.contains(name)).cloned().collect();
-            Ok(Spooled { format, spool, sheets, unread })
-        };
-        if source.threads.get() == 1 {
-            return format.verify(source, watch).and_then(|()| parse());
+        let format = Format::of(source, watch, self.options.max_unpacked_size)?;
+        format.verify(source, watch)?;
+        if format == Format::Xlsx {
+            match Quick::open(watch.cursor(source))
+                .and_then(|quick| self.spool_from(quick, format, source))
+            {
+                Err(ReadError::File(_)) => watch.check()?,
+                other => return other,
+            }
         }
-        std::thread::scope(|scope| {
-            let verified = scope.spawn(|| format.verify(source, watch));
-            let parsed = parse();
-            verified.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(parsed)
-        })
+        self.spool_from(Workbook::open(format, || watch.cursor(source))?, format, source)
+    }
+
+    fn spool_from(
+        &self,
+        mut workbook: impl Cells,
+        format: Format,
+        source: &Source,
+    ) -> Result<Spooled, ReadError> {
+        let limit = self.options.max_unpacked_size;
+        let (names, mut sheets) = (workbook.sheet_names(), Vec::new());
+        let chosen = chosen(&names, &self.options.sheet_names.0)?;
+        let spool = source.rewritten(|out| {
+            let mut writer = Writer::new(out, limit, source.len(), workbook.counts_from_1904());
+            for &name in &chosen {
+                let written = workbook.each_cell(name, |place, value| writer.cell(place, value));
+                let bytes = written.and_then(|()| writer.end_sheet());
+                sheets.push((name.clone(), bytes.map_err(|error| within(name, error))?));
+            }
+            Ok(())
+        })?;
+        let unread = names.iter().filter(|name| !chosen.contains(name)).cloned().collect();
+        Ok(Spooled { format, spool, sheets, unread })
     }
 
     fn names(&self, head: &Head, body: &Body) -> Result<Vec<String>, Failure> {

@@ -109,7 +109,7 @@ fn serial(value: &ExcelDateTime, from_1904: bool, out: &mut String) -> Option<St
 fn push_pairs<const N: usize>(pairs: [(&str, u32); N], out: &mut String) {
     for (before, number) in pairs {
         out.push_str(before);
-        out.extend([number / 10, number % 10].map(|digit| char::from(b'0' + digit as u8)));
+        twoport_table::push_pair(number, out);
     }
 }
 

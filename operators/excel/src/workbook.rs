@@ -14,7 +14,22 @@ use crate::package::{Format, damaged};
 const MOST_XLS_CELLS: usize = 2 * 65_536 * 256;
 pub(crate) const ALL_SHEETS: &str = "*";
 
-pub(crate) struct Workbook<R>(Sheets<R>);
+/// An open workbook.
+pub(crate) trait Cells {
+    /// Those with cells, as opposed to charts and macros.
+    fn sheet_names(&self) -> Vec<String>;
+
+    fn counts_from_1904(&self) -> bool;
+
+    /// Hands over each cell with its row and column. A formula that was never calculated is `None`.
+    fn each_cell(
+        &mut self,
+        sheet: &str,
+        take: impl FnMut((u32, u32), Option<&DataRef>) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError>;
+}
+
+pub(crate) struct Workbook<R>(pub Sheets<R>);
 
 impl<R: BufRead + Seek> Workbook<R> {
     /// `cursor` gives the file from its start.
@@ -47,15 +62,16 @@ impl<R: BufRead + Seek> Workbook<R> {
             error => damaged(error),
         })
     }
+}
 
-    /// Those with cells, as opposed to charts and macros.
-    pub fn sheet_names(&self) -> Vec<String> {
+impl<R: BufRead + Seek> Cells for Workbook<R> {
+    fn sheet_names(&self) -> Vec<String> {
         let sheets =
             self.0.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
         sheets.map(|sheet| sheet.name.clone()).collect()
     }
 
-    pub fn counts_from_1904(&self) -> bool {
+    fn counts_from_1904(&self) -> bool {
         match &self.0 {
             Sheets::Xlsx(workbook) => workbook.has_1904_epoch(),
             Sheets::Xlsb(workbook) => workbook.has_1904_epoch(),
@@ -64,8 +80,7 @@ impl<R: BufRead + Seek> Workbook<R> {
         }
     }
 
-    /// Hands over each cell with its row and column. A formula that was never calculated is `None`.
-    pub fn each_cell(
+    fn each_cell(
         &mut self,
         sheet: &str,
         mut take: impl FnMut((u32, u32), Option<&DataRef>) -> Result<(), ReadError>,
@@ -76,6 +91,14 @@ impl<R: BufRead + Seek> Workbook<R> {
                 while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
                     let has_value = cell.formula.is_none() || cell.value != DataRef::Empty;
                     take(cell.pos, has_value.then_some(&cell.value))?;
+                }
+                // Reading on to the end of the part has the zip library compare its checksum.
+                loop {
+                    match cells.next_cell() {
+                        Ok(_) => {}
+                        Err(XlsxError::XmlEof(_)) => break,
+                        Err(error) => return Err(damaged(error)),
+                    }
                 }
             }
             Sheets::Xlsb(workbook) => {

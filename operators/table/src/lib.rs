@@ -57,5 +57,6 @@ pub use spelling::Spelling;
 pub use survey::Survey;
 pub use table::{CHUNK_SIZE, Columns, Converted, Misfit, Table};
 pub use texts::Texts;
+pub use time::push_pair;
 pub use top::{SAMPLE_ROWS, TopRow, title_message, title_rows, totals_message, units_message};
 pub use types::{ColumnType, DataType, DeclaredType};

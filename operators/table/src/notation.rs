@@ -81,6 +81,7 @@ impl Notation {
     }
 
     /// Whether `null_values` lists `cell`.
+    #[inline]
     pub fn is_null(&self, cell: &str) -> bool {
         self.null_values.iter().any(|value| value == cell.trim_ascii())
     }

@@ -21,6 +21,13 @@ fn pair(bytes: [u8; 2]) -> Option<u32> {
     (tens < 10 && ones < 10).then_some(tens * 10 + ones)
 }
 
+/// Appends `number`, which is below 100, as the two digits that dates and times are made of.
+#[inline]
+pub fn push_pair(number: u32, out: &mut String) {
+    out.push(char::from(b'0' + (number / 10 % 10) as u8));
+    out.push(char::from(b'0' + (number % 10) as u8));
+}
+
 /// Days since 1970, from `2026-01-31`.
 #[inline(always)]
 pub(crate) fn date(cell: &[u8]) -> Option<i32> {

@@ -46,9 +46,7 @@ const SHORT_TITLE: usize = 4;
 
 /// Numbers, dates and times start with a digit; names and titles hardly ever do.
 fn is_value(cell: &str) -> bool {
-    cell.trim_ascii_start()
-        .trim_start_matches(['+', '-'])
-        .starts_with(|first: char| first.is_ascii_digit())
+    cell.trim_ascii_start().trim_start_matches(['+', '-', '−']).starts_with(char::is_numeric)
 }
 
 /// How many of `rows`, none of which is blank, are a title above the header.
@@ -104,13 +102,12 @@ fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
 fn is_above_header(rows: &[TopRow], width: usize) -> bool {
     let [first, header, body @ ..] = rows else { return false };
     let named = first.cells.iter().filter(|cell| !is_blank(cell)).count();
+    let is_sparse =
+        width > 2 && 2 * named <= width && !first.cells.iter().any(|cell| is_value(cell));
     let is_wider = first.used() > width && body.iter().all(|row| row.cells.len() <= width);
     let distinct: HashSet<_> = header.cells.iter().filter(|cell| is_name(cell)).collect();
     let valued = (0..width).filter(|&column| has_values(body, column)).count();
-    (is_wider || (width > 2 && 2 * named <= width))
-        && !first.cells.iter().any(|cell| is_value(cell))
-        && (distinct.len(), header.used()) == (width, width)
-        && valued >= 2
+    (is_wider || is_sparse) && (distinct.len(), header.used()) == (width, width) && valued >= 2
 }
 
 /// What to tell people about the `titles` that were passed over.

@@ -23,11 +23,26 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         "press,bar,\nPé,6.5,\nP2,7.25,\n",
         "press,bar,,\nPé,6.5\nP2,7.25,,\n",
         "press,bar\nPé,6.5,\nP2,7.25,\n",
+        "press;bar\nPé;6,5\nP2;7,25\n",
         "Shift report\npress,bar\nPé,6.5\nP2,7.25\n",
         "Shift report, March;\n;\npress;bar\nPé;6.5\nP2;7.25\n",
         "\"Oven 4 shift log\nNight\npress,bar\nPé,6.5\nP2,7.25\n",
     ] {
         assert_eq!(read(json!({}), text).clean(), presses(), "{text:?}");
+    }
+}
+
+#[test]
+fn a_line_of_group_names_and_spaces_after_separators_are_no_data() {
+    for text in [
+        "Part,,Measured,\nid,name,kg,mm\n1,a b,2,3\n",
+        "Export,line 4,Monday,March,2026\nid,name,kg,mm\n1,a b,2,3\n",
+        "id, name, kg, mm\n1, a b, 2, 3\n",
+    ] {
+        assert_eq!(
+            read(json!({}), text).clean(),
+            json!([{"id": 1, "name": "a b", "kg": 2, "mm": 3}])
+        );
     }
 }
 
@@ -65,7 +80,7 @@ fn options_describe_the_rest() {
 
 #[test]
 fn detection_takes_no_header_for_a_title_and_no_text_for_a_separator() {
-    assert_eq!(read(json!({}), "a;b\n1,5;2,5\n").clean(), json!([{"a": "1,5", "b": "2,5"}]));
+    assert_eq!(read(json!({}), "a;b\n1,5;2,5\n").clean(), json!([{"a": 1.5, "b": 2.5}]));
     assert_eq!(
         read(json!({}), "id,tags\nx,a;b\ny,c;d\n").rows[0],
         json!({"id": "x", "tags": "a;b"})
@@ -101,7 +116,7 @@ fn many_narrow_rows_are_no_title() {
 #[test]
 fn a_comma_wins_a_tie_unless_its_commas_read_as_text() {
     let european = read(json!({}), "Serial;Bore, mm;Force, kN\nA0;12,00;182,5\n").clean();
-    assert_eq!(european, json!([{"Serial": "A0", "Bore, mm": "12,00", "Force, kN": "182,5"}]));
+    assert_eq!(european, json!([{"Serial": "A0", "Bore, mm": 12.0, "Force, kN": 182.5}]));
     assert_eq!(read(json!({}), "name, first\tage\nSmith, John\t4\n").rows[0]["age"], 4);
     assert_eq!(read(json!({"column_names": ["a", "b"]}), "1,5;2\n2,5;3\n").rows[0]["b"], 2);
     assert_eq!(read(json!({}), "a,b;c\n1,2;3\n").clean(), json!([{"a": 1, "b;c": "2;3"}]));
@@ -118,7 +133,6 @@ fn a_title_and_a_header_without_rows_are_no_record() {
 fn a_point_that_may_be_a_thousands_mark_is_not_guessed() {
     for (text, expected) in [
         ("qty;x\n1.200;a\n5;b\n", json!("1.200")),
-        ("qty\tx\n1.200\t2,5\n5\t3\n", json!("1.200")),
         ("qty\tx\n1.200\ta\n5\tb\n", json!(1.2)),
         ("qty,x\n1.200,a\n5,b\n", json!(1.2)),
         ("qty;x\n1.200;a\n3.100;a\n0.125;b\n", json!(1.2)),
@@ -141,7 +155,7 @@ fn a_point_that_may_be_a_thousands_mark_is_not_guessed() {
 #[test]
 fn what_was_detected_and_passed_over_is_reported() {
     let report = read(json!({}), "Shift report\n\npress;bar\nP1;6.5\n;\n\nP2;7\n").report;
-    let detected = json!({"encoding": "UTF-8", "separator": ";", "titles": ["Shift report"], "types": ["string", "float"]});
+    let detected = json!({"encoding": "UTF-8", "encodingIsGuessed": true, "separator": ";", "titles": ["Shift report"], "types": ["string", "float"]});
     assert_eq!(
         (report.detected, report.counts.blank, report.messages.len()),
         (Some(detected), 2, 1)

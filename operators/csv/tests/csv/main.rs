@@ -1,9 +1,12 @@
 //! The CSV reader through its public interface.
 
 mod bad_rows;
+mod encodings;
 mod kinds;
 mod layout;
+mod options;
 mod properties;
+mod spelling;
 
 use std::num::NonZeroUsize;
 

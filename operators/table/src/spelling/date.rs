@@ -7,6 +7,7 @@ use chrono::{Datelike, Month, NaiveDate};
 
 use super::number::leading_digits;
 use super::trace::SHORT_YEAR;
+use crate::push_pair;
 
 #[derive(Clone, Copy)]
 enum Part<'a> {
@@ -31,10 +32,6 @@ fn gap(text: &str) -> (&str, &str) {
 
 fn number(digits: &str) -> u32 {
     digits.bytes().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'))
-}
-
-fn push_pair(number: u32, out: &mut String) {
-    out.extend([number / 10, number % 10].map(|digit| char::from(b'0' + digit as u8)));
 }
 
 /// See [`Spelling::rewrite`](super::Spelling::rewrite).
