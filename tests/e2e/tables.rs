@@ -115,13 +115,13 @@ fn a_compressed_file_resumes(mut site: Site) {
 
 fn an_archive_resumes_within_a_member(mut site: Site) {
     let members =
-        [("a", "n,x\n0,a\nbad\n1,b"), ("b", "n;x\n2;1,5\n3;2\n4;3\n"), ("c", "n\n5\n6\n")];
+        [("a", "n,x\nbad\n0,a\n1,b"), ("b", "n;x\n2;1,5\n3;2\n4;3\n"), ("c", "n\n5\n6\n")];
     in_two_runs(&mut site, json!({"parser_type": "csv"}), "a.zip", zip(&members));
     assert_eq!(
         site.picked("records", "/_source/member"),
         json!(["a", "a", "b", "b", "b", "c", "c"])
     );
-    assert_eq!(site.picked("records", "/_source/record"), json!([0, 2, 3, 4, 5, 6, 7]));
+    assert_eq!(site.picked("records", "/_source/record"), json!([1, 2, 3, 4, 5, 6, 7]));
     assert_eq!(site.picked("invalid", "/_source/member"), json!(["a"]));
 }
 

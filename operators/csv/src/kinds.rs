@@ -10,7 +10,7 @@ use arrow_schema::{Schema, SchemaRef};
 use serde_json::{Map, Value};
 use twoport_core::{ConfigError, SPARSE};
 use twoport_table::{
-    Converted, DeclaredType, Grid, Span, Survey, column_names, labelled, labelled_schema,
+    Converted, DeclaredType, Grid, Span, column_names, labelled, labelled_schema, position,
 };
 
 use crate::block::Cells;
@@ -110,11 +110,16 @@ impl Kinds {
             return mistake(format!("the name `{KIND}` is taken"));
         }
         DeclaredType::check(column_data_types)?;
-        Survey::new(names.clone(), column_data_types, false).map_err(failed)?;
+        let as_named = |declared: &DeclaredType| {
+            let at =
+                position(&names, &declared.column_name, "column_data_types").map_err(failed)?;
+            Ok(DeclaredType { column_name: names[at].clone(), ..declared.clone() })
+        };
+        let typed = column_data_types.iter().map(as_named).collect::<Result<Vec<_>, _>>()?;
 
         let mut fields = vec![None; self.names.len()];
         if *emit {
-            column_data_types.iter().try_for_each(|declared| self.declare(declared))?;
+            typed.into_iter().try_for_each(|declared| self.declare(declared))?;
             for (field, name) in names.iter().enumerate() {
                 match self.names.iter().position(|known| known == name) {
                     Some(shared) => fields[shared] = Some(field),
@@ -132,10 +137,10 @@ impl Kinds {
         Ok(())
     }
 
-    fn declare(&mut self, new: &DeclaredType) -> Result<(), ConfigError> {
+    fn declare(&mut self, new: DeclaredType) -> Result<(), ConfigError> {
         let name = new.column_name.trim();
         match self.declared.iter().find(|old| old.column_name.trim() == name) {
-            None => self.declared.push(new.clone()),
+            None => self.declared.push(new),
             Some(old) if (old.data_type, old.scale) == (new.data_type, new.scale) => {}
             Some(_) => {
                 return Err(ConfigError::new(format!(

@@ -73,7 +73,7 @@ fn source_names_the_file_the_record_and_the_chain() {
 
     origin.file.attributes.insert("order".into(), "A17".into());
     let bad = Invalid::new("field_count", "too few", b"a,b").at_line(7);
-    let line = invalid(&bad, 5, Provenance { origin: &origin, supersedes: true });
+    let line = invalid(&bad, 5, Provenance { supersedes: true, ..Provenance::new(&origin) });
     let message: Value = serde_json::from_slice(line.as_bytes()).unwrap();
     assert_eq!((&message["line"], &message["raw"]), (&json!(7), &json!("a,b")));
     assert_eq!(

@@ -112,12 +112,12 @@ impl<'a> Body<'a> {
 
     fn fits(&self, block: &Block, row: Row) -> bool {
         self.width.is_none_or(|width| {
-            let beyond = block
+            let mut beyond = block
                 .cells_of(row)
                 .iter()
                 .rev()
                 .take_while(|cell| usize::from(cell.column) >= width);
-            beyond.into_iter().all(|cell| cell.stored == 0)
+            beyond.all(|cell| cell.stored == 0)
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use twoport_core::{ConfigError, Emit, Failure, ReadError, Reader, ReaderType, Source, Watch};
 use twoport_table::{
-    Columns, DataType, Notation, Survey, Table, column_names, position, title_message,
+    ColumnType, Columns, DataType, Notation, Survey, Table, column_names, position, title_message,
 };
 
 use crate::ExcelOptions;
@@ -109,6 +109,7 @@ impl ExcelReader {
                 Ok(at) => head.names[at].1.clone(),
                 Err(_) => format!("Unnamed: {column}"),
             };
+        // Put first, the label makes a column of its name `_sheet.1`.
         let taken = usize::from(self.reads_several());
         let header: Vec<_> = body.columns.iter().map(name).collect();
         match header.iter().any(|name| name.trim() == SHEET) {
@@ -159,11 +160,39 @@ impl ExcelReader {
         body.survey(survey)
     }
 
+    /// A message if there are columns that are text only because their cells were typed in as text.
+    fn stored_as_text(
+        &self,
+        body: &Body,
+        names: &[String],
+        table: &Table,
+    ) -> Result<Option<String>, ReadError> {
+        let declared = self.options.column_data_types.iter();
+        let declared: Vec<_> =
+            declared.filter_map(|each| position(names, &each.column_name, "").ok()).collect();
+        let is_text = |&index: &usize| {
+            table.types()[index] == ColumnType::String
+                && body.stored[index] & TEXT != 0
+                && !declared.contains(&index)
+        };
+        let mut survey = Survey::new(names.to_vec(), &[], self.options.infer_types)?
+            .with_notation(self.notation.clone());
+        survey.keep_only(&(0..names.len()).filter(is_text).collect::<Vec<_>>());
+        let guessed = body.survey(survey)?;
+        let typed = names
+            .iter()
+            .zip(guessed.types())
+            .filter(|(_, kind)| !matches!(kind, ColumnType::String | ColumnType::Empty));
+        let typed: Vec<_> = typed.map(|(name, _)| name).take(20).collect();
+        Ok((!typed.is_empty()).then(|| {
+format!("{typed:?} stay text, since they have numbers or dates that are stored as text; `column_data_types` converts them")
+}))
+    }
+
     /// A declared column may be missing from some sheets, but not from all.
     fn check_declared(&self, names: &[String]) -> Result<(), Failure> {
-        let declared = self.options.column_data_types.iter().filter(|_| !names.is_empty());
+        let mut declared = self.options.column_data_types.iter().filter(|_| !names.is_empty());
         declared
-            .into_iter()
             .try_for_each(|each| position(names, &each.column_name, "column_data_types").map(drop))
     }
 }
@@ -220,11 +249,13 @@ impl Reader for ExcelReader {
                     Body::new(&spool, bytes.clone(), name, &head, options, &self.notation)?;
                 let names = self.names(&head, &body)?;
                 let table = self.table(&mut body, &names, earlier)?;
+                let as_text = self.stored_as_text(&body, &names, &table)?;
                 all_names.extend(names);
-                Ok((head, body, table))
+                Ok((head, body, table, as_text))
             };
-            let (head, body, table) = settle().map_err(|error| within(name, error))?;
+            let (head, body, table, as_text) = settle().map_err(|error| within(name, error))?;
             messages(&head, &body, &table)
+                .chain(as_text)
                 .for_each(|message| emit.message(format!("sheet `{name}`: {message}")));
             detected.sheets.push(DetectedSheet {
                 name: name.clone(),

@@ -186,18 +186,12 @@ impl Custom {
     /// For a declared column whose own cells have not settled its spelling.
     fn without_vote(&self, vote: &Vote, notation: &Notation) -> Spelling {
         let by_custom = self.spelling(vote.either);
-        match vote.either {
+        match by_custom {
             _ if vote.is_needed => by_custom.unwrap_or(vote.either),
-            Spelling::EitherOrder => Spelling::Plain,
-            _ if notation.decimal.is_some() => Spelling::Plain,
-            // A declared integer cannot mean 1.2 by `1.200`.
-            _ if !vote.has_fractions => by_custom
-                .filter(|&by| by == Spelling::DecimalComma || vote.differ)
-                .unwrap_or_default(),
-            // A float's `1.200` is not made a thousand times larger on the word of another column.
-            _ if self.comma >= Proof::Fraction => vote.either,
-            _ if self.usual_decimal == Some(',') && self.point == Proof::None && !vote.differ => {
-                vote.either
+            Some(Spelling::DecimalComma) if notation.decimal.is_none() => {
+                // An integer cannot mean 1.2 by `1.200`. A float can, and is not made a thousand
+                // times larger on the word of another column.
+                if vote.has_fractions { vote.either } else { Spelling::DecimalComma }
             }
             _ => Spelling::Plain,
         }

@@ -121,6 +121,7 @@ fn declared_columns_take_other_spellings_and_refuse_what_reads_two_ways() {
         ("float", &["12,5", "1.200", "x"][..], "a", json!([12.5, 1200.0]), ""),
         ("float", &["1.200", "3"], "a", json!([1.2, 3.0]), ""),
         ("float", &["1,200", "3"], "a", json!([3.0]), "`decimal`"),
+        ("float", &["1.200"], "1,234.5", json!([1.2]), ""),
         ("float", &["1.200", "3"], "2,5", json!([3.0]), "`decimal`"),
         ("float", &["2.5", "3.5", "4,5"], "a", json!([2.5, 3.5]), "`decimal`"),
         ("integer", &["1.200", "3"], "2,5", json!([1200, 3]), ""),

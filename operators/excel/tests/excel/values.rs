@@ -35,6 +35,8 @@ fn a_column_has_the_type_of_its_cells_and_text_stays_text() {
         column(of_cells(json!({"null_values": "n/a"}), json!([1, "n/a"]))),
         json!([1, null])
     );
+    assert!(of_cells(json!({}), json!([1, "12,5"])).says("[\"x\"] stay text"));
+    assert!(!of_cells(json!({}), json!(["007", "12"])).says("stay text"));
     assert_eq!(column(of_cells(json!({"infer_types": false}), json!([1]))), json!(["1"]));
 }
 
