@@ -20,6 +20,7 @@
 
 mod body;
 mod head;
+mod ods;
 mod options;
 mod package;
 mod quick;

@@ -83,3 +83,7 @@ pub(crate) fn is_sheet(part: &str) -> bool {
 pub(crate) fn damaged(error: impl Display) -> ReadError {
     ReadError::file("damaged", format!("the workbook cannot be read: {error}"))
 }
+
+pub(crate) fn protected() -> ReadError {
+    ReadError::file("password", "the workbook is protected by a password; save it without one")
+}

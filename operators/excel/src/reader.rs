@@ -12,6 +12,7 @@ use twoport_table::{
 use crate::ExcelOptions;
 use crate::body::{Body, SHEET};
 use crate::head::Head;
+use crate::ods::Ods;
 use crate::package::Format;
 use crate::quick::Quick;
 use crate::spool::Writer;
@@ -70,7 +71,9 @@ impl ExcelReader {
     fn spool(&self, source: &Source, watch: &Watch) -> Result<Spooled, ReadError> {
         let format = Format::of(source, watch, self.options.max_unpacked_size)?;
         format.verify(source, watch)?;
-        if format == Format::Xlsx {
+        if format == Format::Ods {
+            return self.spool_from(Ods::open(source, watch)?, format, source);
+        } else if format == Format::Xlsx {
             match Quick::open(watch.cursor(source))
                 .and_then(|quick| self.spool_from(quick, format, source))
             {

@@ -1,14 +1,14 @@
-//! The sheets and cells of each format, through calamine.
+//! Sheets and cells, and those of the Excel formats through calamine.
 
 use std::io::{BufRead, Seek};
 
 use calamine::{
-    Data, DataRef, Error, Ods, OdsError, Reader, SheetType, Sheets, Xls, XlsError, XlsOptions,
-    Xlsb, Xlsx, XlsxError,
+    Data, DataRef, Error, Reader, SheetType, Sheets, Xls, XlsError, XlsOptions, Xlsb, Xlsx,
+    XlsxError,
 };
 use twoport_core::{ReadError, nearest};
 
-use crate::package::{Format, damaged};
+use crate::package::{Format, damaged, protected};
 
 /// Calamine holds an xls file as rectangles, whatever is in them. This is two full sheets.
 const MOST_XLS_CELLS: usize = 2 * 65_536 * 256;
@@ -32,13 +32,13 @@ pub(crate) trait Cells {
 pub(crate) struct Workbook<R>(pub Sheets<R>);
 
 impl<R: BufRead + Seek> Workbook<R> {
-    /// `cursor` gives the file from its start.
+    /// For any `format` but ods. `cursor` gives the file from its start.
     pub fn open(format: Format, cursor: impl Fn() -> R) -> Result<Self, ReadError> {
         let opened = match format {
             Format::Xlsx => Xlsx::new(cursor()).map(Sheets::Xlsx).map_err(Error::Xlsx),
             Format::Xlsb => Xlsb::new(cursor()).map(Sheets::Xlsb).map_err(Error::Xlsb),
-            Format::Ods => Ods::new(cursor()).map(Sheets::Ods).map_err(Error::Ods),
-            Format::Xls => {
+
+            _ => {
                 let mut options = XlsOptions::default();
                 options.max_cells = MOST_XLS_CELLS;
                 // An xlsx file with a password is wrapped in the container of xls.
@@ -51,10 +51,8 @@ impl<R: BufRead + Seek> Workbook<R> {
             }
         };
         opened.map(Self).map_err(|error| match error {
-            Error::Xls(XlsError::Password) | Error::Ods(OdsError::Password) => {
-                ReadError::file("password", "the workbook is protected by a password; save it without one")
-            }
-            Error::Xls(XlsError::CellLimitExceeded { .. }) | Error::Ods(OdsError::CellLimitExceeded { .. }) => ReadError::file(
+            Error::Xls(XlsError::Password) => protected(),
+            Error::Xls(XlsError::CellLimitExceeded { .. }) => ReadError::file(
                 "expansion",
                 "a sheet spans too many cells for this format, perhaps for one that is far from the others; \
                  delete that, or save the workbook as xlsx",

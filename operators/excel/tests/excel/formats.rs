@@ -81,9 +81,12 @@ fn ods() -> Vec<u8> {
         row(["00417", "5", "2.5", "true", "2026-01-31", "2026-01-31T07:00:00", "PT07H30M00S"]),
         row(["12", "-3", "4", "false", "2026-02-01", "2026-02-01", "PT23H59M59S"]),
     ];
-    let rows = rows.map(|cells| format!("<table:table-row>{cells}</table:table-row>")).concat();
+    ods_of(&rows.map(|cells| format!("<table:table-row>{cells}</table:table-row>")).concat())
+}
+
+fn ods_of(rows: &str) -> Vec<u8> {
     let content = format!(
-        r#"<office:document-content><table:table table:name="Shifts">{rows}</table:table></office:document-content>"#
+        r#"<office:spreadsheet><table:table table:name="Shifts">{rows}</table:table></office:spreadsheet>"#
     );
     zip(&[
         ("mimetype", b"application/vnd.oasis.opendocument.spreadsheet"),
@@ -199,4 +202,37 @@ fn what_cannot_be_read_says_why() {
         let read = read(options, &bytes);
         assert!(read.says(words) && read.failure.as_ref().unwrap().code == code, "{read:?}");
     }
+}
+
+#[test]
+fn ods_runs_and_paragraphs_are_spelt_out_and_a_far_cell_costs_nothing() {
+    let rows = r#"
+        <table:table-row table:number-rows-repeated="2">
+          <table:table-cell table:number-columns-repeated="2" office:value="1"><text:p>1,00</text:p></table:table-cell>
+        </table:table-row>
+        <table:table-row table:number-rows-repeated="1048570"><table:table-cell table:number-columns-repeated="16384"/></table:table-row>
+        <table:table-row>
+          <table:table-cell office:string-value="" calcext:value-type="error"><text:p>#DIV/0!</text:p></table:table-cell>
+          <table:covered-table-cell table:number-columns-repeated="16382"/>
+          <table:table-cell office:value-type="string">
+            <office:annotation><text:p>a remark</text:p></office:annotation>
+            <text:p>a<text:s text:c="2"/><text:span>&amp;</text:span></text:p>
+            <text:p>&#233;</text:p>
+          </table:table-cell>
+        </table:table-row>"#;
+    let far = read(json!({}), &ods_of(rows));
+    assert_eq!(
+        (&far.report.details["errorCells"], far.report.counts.blank),
+        (&json!(1), 1_048_570)
+    );
+    assert_eq!(
+        far.clean(),
+        json!([{"1": 1, "1.1": 1, "Unnamed: 16383": null}, {"1": null, "1.1": null, "Unnamed: 16383": "a  &\né"}])
+    );
+
+    let endless = r#"<table:table-row table:number-rows-repeated="4000000000"><table:table-cell office:value="1"/></table:table-row>"#;
+    assert_eq!(
+        read(json!({"max_unpacked_size": 1 << 20}), &ods_of(endless)).failure.unwrap().code,
+        "expansion"
+    );
 }
