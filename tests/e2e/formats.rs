@@ -87,7 +87,7 @@ fn arrow_records(file: &Path) -> Vec<Value> {
     let batches = arrow_ipc::reader::FileReader::try_new(File::open(file).unwrap(), None).unwrap();
     let records = |batch: arrow_array::RecordBatch| {
         let records = vec![0; batch.num_rows()].into();
-        let parsed = twoport::Parsed { batch, records, kind: None, unfinished: false };
+        let parsed = twoport::Parsed { records, ..twoport::Parsed::new(batch) };
         let lines = twoport::encode::records(&parsed, None).unwrap();
         lines.iter().map(|line| serde_json::from_slice(line).unwrap()).collect::<Vec<_>>()
     };

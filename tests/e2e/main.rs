@@ -18,6 +18,7 @@ macro_rules! on_both_outputs {
 
 mod archive;
 mod binary;
+mod branches;
 mod chains;
 mod faults;
 mod folder;
@@ -28,4 +29,5 @@ mod run;
 mod seen_before;
 mod stores;
 mod support;
+mod tables;
 mod watch;

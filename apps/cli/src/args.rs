@@ -136,6 +136,9 @@ pub(crate) struct ConsumeArgs {
     /// Which stream to print
     #[arg(long, default_value = "records")]
     pub port: PortName,
+    /// Print the records of this branch
+    #[arg(long, value_name = "NAME", conflicts_with = "port")]
+    pub branch: Option<String>,
     /// End after what has been sent so far, and do not wait for more
     #[arg(long)]
     pub until_end: bool,

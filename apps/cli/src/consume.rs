@@ -14,11 +14,24 @@ use crate::exit::{Outcome, before_start};
 pub(crate) fn consume(args: &ConsumeArgs, registry: &Registry) -> Outcome {
     let pipeline = args.pipeline.load(registry)?;
     let from = if pipeline.output.brokers.is_some() { from_kafka } else { from_folder };
-    from(&pipeline, args.port.into(), args.until_end, &mut io::stdout().lock())
+    let branches: Vec<_> =
+        pipeline.branches().map(|(name, _)| name).chain([Port::Records.name()]).collect();
+    let stream = match args.branch.as_deref() {
+        None => Port::from(args.port).name(),
+        Some(branch) if branches.contains(&branch) => branch,
+        Some(branch) => {
+            let known = branches.join(", ");
+            return Err(before_start(format!(
+                "there is no branch `{branch}`; the pipeline has: {known}"
+            ))
+            .into());
+        }
+    };
+    from(&pipeline, stream, args.until_end, &mut io::stdout().lock())
 }
 
-fn from_kafka(pipeline: &Pipeline, port: Port, until_end: bool, out: &mut dyn Write) -> Outcome {
-    let mut reader = PortReader::open(pipeline, port, until_end).map_err(before_start)?;
+fn from_kafka(pipeline: &Pipeline, stream: &str, until_end: bool, out: &mut dyn Write) -> Outcome {
+    let mut reader = PortReader::open_branch(pipeline, stream, until_end).map_err(before_start)?;
     let (mut lines, mut has_warned) = (Vec::new(), false);
     loop {
         let result = reader.read(&mut lines);
@@ -37,11 +50,11 @@ fn from_kafka(pipeline: &Pipeline, port: Port, until_end: bool, out: &mut dyn Wr
     }
 }
 
-fn from_folder(pipeline: &Pipeline, port: Port, until_end: bool, out: &mut dyn Write) -> Outcome {
+fn from_folder(pipeline: &Pipeline, stream: &str, until_end: bool, out: &mut dyn Write) -> Outcome {
     let dir = pipeline.output.dir.display();
     let mut last = None;
     loop {
-        let files = FolderOutput::published(pipeline, port);
+        let files = FolderOutput::published_in(pipeline, stream);
         let files = files.map_err(|error| {
             before_start(format_args!(
                 "{dir} holds no output, and the pipeline names no `brokers`: {error}"

@@ -78,6 +78,7 @@ impl AttachmentReader {
 impl ReaderType for AttachmentReader {
     const NAME: &str = "attachment";
     const EXTENSIONS: &[&str] = &["pdf", "png", "jpg", "jpeg", "gif", "bmp", "tif", "tiff", "webp"];
+    const UNPACKS: bool = false;
     type Options = AttachmentOptions;
 
     fn configure(mut options: AttachmentOptions, folder: &Path) -> Result<Self, ConfigError> {
@@ -95,10 +96,7 @@ impl ReaderType for AttachmentReader {
 impl Reader for AttachmentReader {
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
         if source.is_empty() {
-            let why = "the file is empty; `skip_empty_files` passes over such files";
-            let skipped =
-                self.options.skip_empty_files.then(|| emit.skip_file("the file is empty"));
-            return skipped.ok_or_else(|| ReadError::file("empty", why));
+            return emit.empty_file(self.options.skip_empty_files);
         }
         // With any more bytes it would be another record.
         emit.unfinished();

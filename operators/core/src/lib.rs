@@ -40,7 +40,9 @@ mod reader;
 mod registry;
 mod source;
 mod store;
+mod transform;
 mod tuple;
+mod watch;
 
 pub use arrow_array;
 
@@ -57,4 +59,6 @@ pub use reader::{Reader, ReaderType};
 pub use registry::Registry;
 pub use source::{Earlier, Source};
 pub use store::{Connect, Location, Object, Store, StoreSettings};
+pub use transform::{CloneTransform, Context, Rows, Transform, TransformError, TransformType};
 pub use tuple::{Data, JSON_NAME, KIND, Parsed, Rejected, SPARSE, Tuple};
+pub use watch::Watch;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::transform::BuildTransform;
 use crate::{ConfigError, Connect, Reader, ReaderType, nearest, parse_options};
 
 type Build = fn(Value, &Path) -> Result<Arc<dyn Reader>, ConfigError>;
@@ -14,14 +15,16 @@ type Build = fn(Value, &Path) -> Result<Arc<dyn Reader>, ConfigError>;
 struct Entry {
     name: &'static str,
     extensions: &'static [&'static str],
+    unpacks: bool,
     build: Build,
     build_to_inspect: Build,
 }
 
-/// Readers and stores by name. A toolkit is a function that adds its own to one.
+/// Readers, transforms and stores by name. A toolkit is a function that adds its own to one.
 #[derive(Clone, Default)]
 pub struct Registry {
     entries: Vec<Entry>,
+    pub(crate) transforms: BTreeMap<&'static str, BuildTransform>,
     pub(crate) stores: BTreeMap<&'static str, Connect>,
 }
 
@@ -37,6 +40,7 @@ impl Registry {
         self.entries.push(Entry {
             name: R::NAME,
             extensions: R::EXTENSIONS,
+            unpacks: R::UNPACKS,
             build,
             build_to_inspect,
         });
@@ -47,7 +51,7 @@ impl Registry {
     pub fn to_inspect(&self) -> Self {
         let entries =
             self.entries.iter().map(|entry| Entry { build: entry.build_to_inspect, ..*entry });
-        Self { entries: entries.collect(), stores: self.stores.clone() }
+        Self { entries: entries.collect(), ..self.clone() }
     }
 
     /// The names of the readers, in the order in which they were added.
@@ -61,6 +65,11 @@ impl Registry {
         let entry =
             self.entries.iter().rfind(|entry| entry.extensions.contains(&extension.as_str()));
         entry.map(|entry| entry.name)
+    }
+
+    /// Whether there is a reader `name` that has files [unpacked](ReaderType::UNPACKS) for it.
+    pub fn unpacks(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry.name.eq_ignore_ascii_case(name) && entry.unpacks)
     }
 
     /// Makes the reader `name`. Paths in `options` are relative to `folder`.

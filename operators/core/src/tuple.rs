@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, UInt64Array};
+use arrow_array::{RecordBatch, UInt32Array, UInt64Array};
 
 use crate::{Counts, Invalid, Origin, Status};
 
@@ -47,13 +47,33 @@ pub struct Parsed {
     pub batch: RecordBatch,
     /// Each row's number among its file's records, from 0, invalid ones included.
     pub records: UInt64Array,
+    /// Each row's number among those of its record, where a transform makes several of one.
+    pub parts: Option<UInt32Array>,
     /// Which of the file's schemas this is, where it has several.
     pub kind: Option<Arc<str>>,
+    /// Which member of an archive they are from.
+    pub member: Option<Arc<str>>,
+    /// The branch that they go to, if not `records`.
+    pub branch: Option<Arc<str>>,
     /// These records might read differently if the file grew.
     pub unfinished: bool,
 }
 
 impl Parsed {
+    /// The rows of `batch` as the first records of a file.
+    pub fn new(batch: RecordBatch) -> Self {
+        let records = UInt64Array::from_iter_values(0..batch.num_rows() as u64);
+        Self {
+            batch,
+            records,
+            parts: None,
+            kind: None,
+            member: None,
+            branch: None,
+            unfinished: false,
+        }
+    }
+
     /// The number of records.
     pub fn len(&self) -> usize {
         self.batch.num_rows()
@@ -69,7 +89,10 @@ impl Parsed {
         Self {
             batch: self.batch.slice(rows.start, rows.len()),
             records: self.records.slice(rows.start, rows.len()),
+            parts: self.parts.as_ref().map(|parts| parts.slice(rows.start, rows.len())),
             kind: self.kind.clone(),
+            member: self.member.clone(),
+            branch: self.branch.clone(),
             unfinished: self.unfinished,
         }
     }
@@ -82,6 +105,10 @@ pub struct Rejected {
     pub record: u64,
     /// Its reason, position and bytes.
     pub invalid: Invalid,
+    /// Which member of an archive it is from.
+    pub member: Option<Arc<str>>,
+    /// The branch whose transform rejected it.
+    pub branch: Option<Arc<str>>,
     /// It might read differently if the file grew.
     pub unfinished: bool,
 }

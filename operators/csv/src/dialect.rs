@@ -13,6 +13,8 @@ pub(crate) struct Dialect {
     pub separator: String,
     pub quote: Option<u8>,
     pub escape: Option<u8>,
+    escape_only_punctuation: bool,
+    comment: Option<String>,
     pub record_limit: usize,
 }
 
@@ -22,6 +24,31 @@ pub(crate) struct Punctuation {
     pub separator_len: u32,
     pub quote: Option<u8>,
     pub escape: Option<u8>,
+    /// The separator's first byte, if only punctuation can be escaped.
+    escapable: Option<u8>,
+}
+
+impl Punctuation {
+    /// Whether the byte at `at` is the escape character, and the next is one that it can escape.
+    #[inline(always)]
+    pub fn escapes_at(self, text: &[u8], at: usize) -> bool {
+        let is_punctuation =
+            |next: &u8| [self.escapable, self.quote, self.escape].contains(&Some(*next));
+        Some(text[at]) == self.escape
+            && (self.escapable.is_none() || text.get(at + 1).is_some_and(is_punctuation))
+    }
+
+    /// Those of `candidates`, a bit for each byte of `text`, at which it [escapes](Self::escapes_at).
+    #[inline(always)]
+    pub fn escapes_among(self, mut candidates: u64, text: &[u8]) -> u64 {
+        let mut rest = if self.escapable.is_some() { candidates } else { 0 };
+        while rest != 0 {
+            let at = rest.trailing_zeros();
+            candidates ^= u64::from(!self.escapes_at(text, at as usize)) << at;
+            rest &= rest - 1;
+        }
+        candidates
+    }
 }
 
 impl Dialect {
@@ -31,7 +58,14 @@ impl Dialect {
             separator_len: self.separator.len() as u32,
             quote: self.quote,
             escape: self.escape,
+            escapable: self.escape_only_punctuation.then(|| self.separator.as_bytes()[0]),
         }
+    }
+
+    /// Whether the line at the start of `text` is a comment.
+    #[inline]
+    pub fn is_comment(&self, text: &[u8]) -> bool {
+        self.comment.as_ref().is_some_and(|comment| text.starts_with(comment.as_bytes()))
     }
 
     /// With a comma where the options name no separator.
@@ -42,10 +76,24 @@ impl Dialect {
             let message = format!("must be from 1 to {LARGEST_RECORD_LIMIT} bytes");
             return Err(ConfigError::new(message).within("max_record_size"));
         }
+        let comment = options.comment.clone().filter(|comment| !comment.is_empty());
+        if comment
+            .iter()
+            .flat_map(|comment| comment.bytes())
+            .any(|byte| b"\r\n".contains(&byte) || Some(byte) == quote)
+        {
+            return Err(ConfigError::new("cannot hold a line break or the quote").within("comment"));
+        }
         // A quote that escapes itself is the doubling that always applies.
         let escape = escape.filter(|&escape| Some(escape) != quote);
-        let dialect =
-            Self { separator: String::new(), quote, escape, record_limit: options.max_record_size };
+        let dialect = Self {
+            separator: String::new(),
+            quote,
+            escape,
+            escape_only_punctuation: options.escape_only_punctuation,
+            comment,
+            record_limit: options.max_record_size,
+        };
         dialect
             .with_separator(options.separator.as_deref().unwrap_or(","))
             .map_err(|error| error.within("separator"))

@@ -2,31 +2,49 @@
 
 use serde::{Deserialize, Serialize};
 use twoport_core::{ReadError, Source};
-use twoport_table::ColumnType;
+use twoport_table::{Columns, SAMPLE_ROWS, Table, title_rows, units_message};
 
-use crate::CsvOptions;
 use crate::detect::{self, SEPARATORS};
 use crate::dialect::Dialect;
 use crate::encoding::Text;
 use crate::kinds::Kinds;
 use crate::lines::{self, Position};
-use crate::preview::{Line, Preview};
+use crate::preview::{Line, Preview, top_rows};
+use crate::whole_lines::is_no_separator;
+use crate::{CsvOptions, ShortRows};
 
-/// Detection looks at this many rows below the header, or at fewer if they pass `SAMPLE_BYTES`.
-const SAMPLE_ROWS: usize = 100;
+/// Detection looks at fewer rows than usual if they pass this.
 const SAMPLE_BYTES: usize = 32 << 10;
-const TITLE_CHARACTERS: usize = 200;
 
 /// What goes into the metrics tuple, and comes back when a file is resumed.
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Detected {
     pub encoding: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub encoding_is_guessed: bool,
+    #[serde(default, skip_serializing_if = "is_no_separator")]
     pub separator: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub space_after_separator: bool,
     /// The rows above the header that were taken for a title, each cut to a readable length.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub titles: Vec<String>,
-    /// One for each column.
-    pub types: Vec<ColumnType>,
+    #[serde(flatten)]
+    pub columns: Columns,
+}
+
+impl Detected {
+    pub fn new(text: &Text, head: &Head, table: &Table) -> Self {
+        Self {
+            encoding: text.charset.name().to_owned(),
+            encoding_is_guessed: text.is_guessed,
+            separator: head.dialect.separator.clone(),
+            space_after_separator: head.is_spaced,
+            titles: head.titles.clone(),
+            columns: table.columns().clone(),
+        }
+    }
 }
 
 pub(crate) struct Head {
@@ -38,6 +56,10 @@ pub(crate) struct Head {
     pub first_row_is_full: bool,
     /// The mean length of the first rows.
     pub row_bytes: usize,
+    /// A space follows each separator, and is no part of the cell.
+    pub is_spaced: bool,
+    /// See [`units_message`].
+    pub units: Option<String>,
 }
 
 /// The top of the file as one separator would have it.
@@ -59,9 +81,10 @@ impl Head {
         earlier: Option<&Detected>,
     ) -> Result<Option<Self>, ReadError> {
         // Which kinds the rows are of says enough about the separator.
-        if let Some(earlier) = earlier.filter(|earlier| earlier.types.len() > 1 && kinds.is_none())
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.columns.types.len() > 1 && kinds.is_none())
             && let Ok(Some(head)) = Self::read(text, options, dialect, kinds, Some(earlier))
-            && head.names.len() == earlier.types.len()
+            && head.names.len() == earlier.columns.types.len()
             && head.titles == earlier.titles
         {
             return Ok(Some(head));
@@ -81,7 +104,8 @@ impl Head {
         let mut sample = vec![0; (source.len() - from.offset).min(SAMPLE_BYTES as u64) as usize];
         source.read_at(&mut sample, from.offset)?;
 
-        let announced = announced_separator(&sample);
+        let announced =
+            announced_separator(&sample).filter(|_| !is_no_separator(&dialect.separator));
         if announced.is_some() {
             (from, _) = lines::skip(source, from, 1)?;
         }
@@ -123,25 +147,45 @@ impl Head {
             return Ok(Some(Self { row_bytes, ..Self::named(dialect, names, from) }));
         }
 
+        if !options.header {
+            // Rows that may be short say nothing against a longer one.
+            let telling = if options.short_rows == ShortRows::Pad { rows.len() } else { 1 };
+            let widest = rows
+                .iter()
+                .filter(|row| row.fault.is_none())
+                .take(telling)
+                .map(|row| row.cells.len())
+                .max();
+            let width = widest.max(earlier.map(|earlier| earlier.columns.types.len())).unwrap_or(1);
+            let names: Vec<_> = (0..width).map(|index| format!("column{index}")).collect();
+            return Ok(Some(Self { row_bytes, ..Self::named(dialect, &names, from) }));
+        }
+
         let first_row_is_full =
             rows.get(titles + 1).is_some_and(|row| row.cells.len() == rows[titles].cells.len());
+        let top = top_rows(&rows);
+        let units = units_message(&top[titles + 1..]);
+        let shown = top[..titles].iter().map(|row| row.title(&dialect.separator)).collect();
         let Line { start, next, cells, fault } = rows.swap_remove(titles);
         if let Some(fault) = fault {
-            let why = fault.invalid(&[], text.encoding_name()).message;
+            let why = fault.invalid(&[], text.charset.name()).message;
             return Err(ReadError::file(
                 "header",
                 format!("the header, on line {}, cannot be read: {why}", start.line),
             ));
         }
-        let title = |row: &Line| {
-            row.cells[..row.used()]
-                .join(&dialect.separator)
-                .chars()
-                .take(TITLE_CHARACTERS)
-                .collect()
-        };
+        let is_spaced = earlier.map_or_else(
+            || {
+                options.infer_types
+                    && cells.len() > 1
+                    && cells[1..].iter().all(|name| name.starts_with(' '))
+            },
+            |earlier| earlier.space_after_separator,
+        );
         Ok(Some(Self {
-            titles: rows[..titles].iter().map(title).collect(),
+            titles: shown,
+            is_spaced,
+            units,
             dialect,
             names: cells,
             data: next,
@@ -158,6 +202,8 @@ impl Head {
             data,
             first_row_is_full: false,
             row_bytes: 1,
+            is_spaced: false,
+            units: None,
         }
     }
 }
@@ -199,8 +245,10 @@ impl Reading {
         options: &CsvOptions,
         earlier: Option<&Detected>,
     ) -> Result<Self, ReadError> {
-        let mut above =
-            options.header_row_number.filter(|_| options.column_names.is_none()).unwrap_or(0);
+        let mut above = options
+            .header_row_number
+            .filter(|_| options.header && options.column_names.is_none())
+            .unwrap_or(0);
         let mut rows: Vec<Line> = Vec::new();
         for line in Preview::new(source, &dialect, from) {
             let line = line?;
@@ -216,11 +264,12 @@ impl Reading {
         }
         let is_placed = options.skip_rows.is_some()
             || options.header_row_number.is_some()
-            || options.column_names.is_some();
+            || options.column_names.is_some()
+            || !options.header;
         let titles = match earlier {
             _ if is_placed => 0,
             Some(earlier) => earlier.titles.len(),
-            None => detect::title_rows(&rows),
+            None => title_rows(&top_rows(&rows)),
         };
         Ok(Self { dialect, rows, titles })
     }
@@ -233,7 +282,8 @@ impl Reading {
             Some(names) => detect::score(&self.rows, 0, 0, names.len()),
             None => {
                 let header = self.rows.get(self.titles).filter(|header| header.fault.is_none())?;
-                detect::score(&self.rows, self.titles, self.titles + 1, header.cells.len())
+                let data = self.titles + usize::from(options.header);
+                detect::score(&self.rows, self.titles, data, header.cells.len())
             }
         }
     }

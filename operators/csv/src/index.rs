@@ -224,8 +224,9 @@ impl<const QUOTES: bool, const RARE: bool> Job for Scan<'_, QUOTES, RARE> {
             let (mut dropped, mut field_starts) = (0, carry.field_start);
             if RARE {
                 let escaped;
+                let escapes = dialect.escape.map_or(0, |escape| kernel.equal(bytes, escape));
                 (dropped, escaped) =
-                    carry.escapes(dialect.escape.map_or(0, |escape| kernel.equal(bytes, escape)));
+                    carry.escapes(dialect.punctuation().escapes_among(escapes, &text[base..]));
                 (cr, breaks, quotes) = (cr & !escaped, breaks & !escaped, quotes & !escaped);
                 separators =
                     carry.whole_separators(separators & !escaped, separator, &text[base..]);

@@ -5,18 +5,18 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_array::StringArray;
+use arrow_schema::{Schema, SchemaRef};
 use serde_json::{Map, Value};
-use twoport_core::{ConfigError, SPARSE};
-use twoport_table::{Converted, DeclaredType, Grid, Span, Survey, column_names};
+use twoport_core::{ConfigError, KIND, SPARSE};
+use twoport_table::{
+    Converted, DeclaredType, Grid, Span, column_names, labelled, labelled_schema, position,
+};
 
 use crate::block::Cells;
 use crate::dialect::Dialect;
 use crate::splitter::Shape;
 use crate::{CsvOptions, KindOptions, ShortRows};
-
-const KIND: &str = "_kind";
 
 pub(crate) struct Kinds {
     /// The field that tells the kinds apart.
@@ -108,11 +108,16 @@ impl Kinds {
             return mistake(format!("the name `{KIND}` is taken"));
         }
         DeclaredType::check(column_data_types)?;
-        Survey::new(names.clone(), column_data_types, false).map_err(failed)?;
+        let as_named = |declared: &DeclaredType| {
+            let at =
+                position(&names, &declared.column_name, "column_data_types").map_err(failed)?;
+            Ok(DeclaredType { column_name: names[at].clone(), ..declared.clone() })
+        };
+        let typed = column_data_types.iter().map(as_named).collect::<Result<Vec<_>, _>>()?;
 
         let mut fields = vec![None; self.names.len()];
         if *emit {
-            column_data_types.iter().try_for_each(|declared| self.declare(declared))?;
+            typed.into_iter().try_for_each(|declared| self.declare(declared))?;
             for (field, name) in names.iter().enumerate() {
                 match self.names.iter().position(|known| known == name) {
                     Some(shared) => fields[shared] = Some(field),
@@ -130,10 +135,10 @@ impl Kinds {
         Ok(())
     }
 
-    fn declare(&mut self, new: &DeclaredType) -> Result<(), ConfigError> {
+    fn declare(&mut self, new: DeclaredType) -> Result<(), ConfigError> {
         let name = new.column_name.trim();
         match self.declared.iter().find(|old| old.column_name.trim() == name) {
-            None => self.declared.push(new.clone()),
+            None => self.declared.push(new),
             Some(old) if (old.data_type, old.scale) == (new.data_type, new.scale) => {}
             Some(_) => {
                 return Err(ConfigError::new(format!(
@@ -171,9 +176,9 @@ impl Kinds {
     }
 
     pub fn schema(table: &Schema) -> SchemaRef {
-        let kind = Arc::new(Field::new(KIND, DataType::Utf8, true));
-        let fields: Vec<_> = [kind].into_iter().chain(table.fields().iter().cloned()).collect();
-        Arc::new(Schema::new(fields).with_metadata([(SPARSE.to_owned(), "true".to_owned())]))
+        Arc::new(
+            labelled_schema(KIND, table).with_metadata([(SPARSE.to_owned(), "true".to_owned())]),
+        )
     }
 
     pub fn union<'a>(&'a self, cells: &Cells<'a>) -> Union<'a> {
@@ -195,15 +200,11 @@ pub(crate) struct Union<'a> {
 impl Union<'_> {
     /// Puts `_kind` before the columns. `schema` is from [`Kinds::schema`].
     pub fn label(&self, Converted { batch, misfits }: Converted, schema: &SchemaRef) -> Converted {
-        let mut names: Vec<_> = self.kinds.iter().map(|kind| Some(kind.name.as_str())).collect();
-        misfits.iter().for_each(|misfit| names[misfit.row] = None);
-        names.retain(Option::is_some);
-        let kind: ArrayRef = Arc::new(StringArray::from_iter_values(
-            names.into_iter().map(Option::unwrap_or_default),
-        ));
-        let columns = [kind].into_iter().chain(batch.columns().iter().cloned()).collect();
-        let batch = RecordBatch::try_new(schema.clone(), columns).expect("a name for each row");
-        Converted { batch, misfits }
+        let mut misfit_rows = misfits.iter().map(|misfit| misfit.row).peekable();
+        let fitting =
+            self.kinds.iter().enumerate().filter(|(row, _)| misfit_rows.next_if_eq(row).is_none());
+        let names: Vec<_> = fitting.map(|(_, kind)| kind.name.as_str()).collect();
+        Converted { batch: labelled(StringArray::from(names), &batch, schema), misfits }
     }
 }
 

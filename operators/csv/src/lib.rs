@@ -34,7 +34,9 @@ mod preview;
 mod reader;
 mod splitter;
 mod unescape;
+mod whole_lines;
 
 pub use options::{CsvOptions, KindOptions, ShortRows};
 pub use reader::CsvReader;
-pub use twoport_table::{DataType, DeclaredType, Texts};
+pub use twoport_table::{Advanced, DataType, DeclaredType, Dtype, Texts, UsedColumns};
+pub use whole_lines::{LinesOptions, LinesReader};

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 use twoport_core::{Invalid, Parsed, SPARSE};
 
 use crate::members::Members;
-use crate::provenance::SOURCE;
-use crate::value::{Encoder, Literal, integer};
+use crate::provenance::SourceText;
+use crate::value::{Encoder, Literal};
 use crate::{Lines, Provenance};
 
 /// One object for each of `parsed`'s records, with `_source` if there is a `provenance`.
@@ -25,18 +25,10 @@ pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines,
             Encoder::new(array)?,
         ));
     }
-    let source = provenance.map(|provenance| {
-        let (before, after) = provenance.fields(parsed.kind.as_deref());
-        let (before, after) = (Value::from(before).to_string(), Value::from(after).to_string());
-        // Both are objects, and `record` goes where their braces meet.
-        (
-            format!("\"{SOURCE}\":{},\"record\":", &before[..before.len() - 1]),
-            format!(",{}}}", &after[1..]),
-        )
-    });
+    let mut source = provenance.map(|provenance| SourceText::new(provenance, parsed));
 
     let mut lines = Lines::default();
-    for (row, &record) in parsed.records.values().iter().enumerate() {
+    for row in 0..parsed.len() {
         let out = &mut lines.bytes;
         match &sparse {
             Some(members) => members.write_open(row, out)?,
@@ -48,17 +40,14 @@ pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines,
                 }
             }
         }
-        match &source {
-            Some((before, after)) => {
-                if out.last() != Some(&b'{') {
-                    out.push(b',');
-                }
-                out.extend_from_slice(before.as_bytes());
-                integer(record, out);
-                out.extend_from_slice(after.as_bytes());
+        if let Some(source) = &mut source {
+            if out.last() != Some(&b'{') {
+                out.push(b',');
             }
-            None => out.push(b'}'),
+            out.extend_from_slice(b"\"_source\":");
+            source.write(row, out);
         }
+        out.push(b'}');
         if row == 7 {
             // The first rows say roughly how long the rest will be.
             out.reserve((out.len() / 7 * parsed.len()).min(4 << 20));
@@ -66,6 +55,16 @@ pub fn records(parsed: &Parsed, provenance: Option<Provenance>) -> Result<Lines,
         lines.end_line();
     }
     Ok(lines)
+}
+
+/// The `_source` alone of each of `parsed`'s records.
+pub fn sources(parsed: &Parsed, provenance: Provenance) -> Lines {
+    let (mut source, mut lines) = (SourceText::new(provenance, parsed), Lines::default());
+    for row in 0..parsed.len() {
+        source.write(row, &mut lines.bytes);
+        lines.end_line();
+    }
+    lines
 }
 
 /// The message for the invalid record number `record`.
@@ -76,7 +75,7 @@ pub fn invalid(invalid: &Invalid, record: u64, provenance: Provenance) -> Lines 
         invalid: &'a Invalid,
         _source: Map<String, Value>,
     }
-    let (mut source, after) = provenance.fields(None);
+    let (mut source, after) = provenance.fields(None, None);
     source.insert("record".into(), record.into());
     source.extend(after);
     Lines::of(&Message { invalid, _source: source })

@@ -14,7 +14,7 @@ use twoport_encode::{Format, Provenance, TableWriter, invalid, records};
 fn parsed(name: &str, column: impl Array + 'static) -> Parsed {
     let records = (5..5 + column.len() as u64).collect::<Vec<_>>().into();
     let batch = RecordBatch::try_from_iter([(name, Arc::new(column) as ArrayRef)]).unwrap();
-    Parsed { batch, records, kind: None, unfinished: false }
+    Parsed { records, ..Parsed::new(batch) }
 }
 
 fn spelled(column: impl Array + 'static) -> Vec<String> {
@@ -114,7 +114,7 @@ fn source_names_the_file_the_record_and_the_chain() {
 
     origin.file.attributes.insert("order".into(), "A17".into());
     let bad = Invalid::new("field_count", "too few", b"a,b").at_line(7);
-    let line = invalid(&bad, 5, Provenance { origin: &origin, supersedes: true });
+    let line = invalid(&bad, 5, Provenance { supersedes: true, ..Provenance::new(&origin) });
     let message: Value = serde_json::from_slice(line.as_bytes()).unwrap();
     assert_eq!((&message["line"], &message["raw"]), (&json!(7), &json!("a,b")));
     assert_eq!(

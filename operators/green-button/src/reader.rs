@@ -46,10 +46,7 @@ impl Reader for GreenButtonReader {
         let (source, mut catalogue) = (&window::in_utf8(source)?, Catalogue::new());
         let document = scan(source, &mut catalogue)?;
         let Some(root) = document.root else {
-            let why = "the file is empty; `skip_empty_files` passes over such files";
-            let skipped =
-                self.options.skip_empty_files.then(|| emit.skip_file("the file is empty"));
-            return skipped.ok_or_else(|| ReadError::file("empty", why));
+            return emit.empty_file(self.options.skip_empty_files);
         };
         let is_bare_feed = root == "feed" && catalogue.entries.len() == 1;
         if catalogue.resources.is_empty() && !document.names_espi && !is_bare_feed {

@@ -64,10 +64,7 @@ impl ReaderType for ParquetReader {
 impl Reader for ParquetReader {
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<(), ReadError> {
         if source.is_empty() {
-            let why = "the file is empty; `skip_empty_files` passes over such files";
-            let skipped =
-                self.options.skip_empty_files.then(|| emit.skip_file("the file is empty"));
-            return skipped.ok_or_else(|| ReadError::file("empty", why));
+            return emit.empty_file(self.options.skip_empty_files);
         }
         let metadata = footer::read(source)?;
         let (file, groups) = (metadata.file_metadata(), metadata.row_groups());

@@ -55,10 +55,7 @@ impl ReaderType for PickleReader {
 impl Reader for PickleReader {
     fn read(&self, source: &Source, emit: &mut Emit) -> Result<()> {
         if source.is_empty() {
-            let why = "the file is empty; `skip_empty_files` passes over such files";
-            let skipped =
-                self.options.skip_empty_files.then(|| emit.skip_file("the file is empty"));
-            return skipped.ok_or_else(|| ReadError::file("empty", why));
+            return emit.empty_file(self.options.skip_empty_files);
         }
         let mut heap = Heap::new(source, self.options.max_memory);
         let roots = machine::load(&mut heap)?;

@@ -151,7 +151,7 @@ impl Table {
             }
             Bad::Cell(column, what) => {
                 let batch = rest.expect("a table with a bad cell has columns");
-                let rest = Parsed { batch, records: vec![0].into(), kind: None, unfinished: false };
+                let rest = Parsed::new(batch);
                 let raw = twoport_encode::records(&rest, None)?;
                 Invalid::new(
                     "value",

@@ -9,6 +9,7 @@ use rdkafka::client::DefaultClientContext;
 use rdkafka::config::FromClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
+use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
@@ -116,6 +117,11 @@ pub fn publish(brokers: &str, topic: &str, messages: &[(i32, String)]) {
 
 /// Hands over the partition and value of each committed message, up to the topic's present end.
 pub fn each_message(brokers: &str, topic: &str, mut take: impl FnMut(i32, &[u8])) {
+    each_whole(brokers, topic, |message| take(message.partition(), message.payload().unwrap()));
+}
+
+/// The same with keys and headers.
+pub fn each_whole(brokers: &str, topic: &str, mut take: impl FnMut(&BorrowedMessage)) {
     let probe: BaseConsumer = client(brokers, &[("isolation.level", "read_uncommitted")]);
     let mut unread: Vec<_> = (0..partitions_of(&probe, topic))
         .map(|partition| {
@@ -141,7 +147,7 @@ pub fn each_message(brokers: &str, topic: &str, mut take: impl FnMut(i32, &[u8])
     wait_until(&format!("{topic} is read to its end"), || {
         while !unread.is_empty() {
             match consumer.poll(Duration::from_millis(20)) {
-                Some(Ok(message)) => take(message.partition(), message.payload().unwrap()),
+                Some(Ok(message)) => take(&message),
                 Some(Err(KafkaError::PartitionEOF(_))) | None => break,
                 Some(Err(error)) => eprintln!("{topic}: {error}"),
             }

@@ -32,6 +32,7 @@ pub use config::{Encoding, OutputOptions, Parser, Pipeline, read_config};
 pub use delivery::{Delivery, Ledger, STATE_VERSION};
 pub use folder::FolderOutput;
 pub use output::{
-    LaneId, Output, OutputError, Payload, Port, Queue, QueueEvent, Ticket, Transaction,
+    LaneId, Message, Messages, Output, OutputError, Payload, Port, Queue, QueueEvent, Ticket,
+    Transaction,
 };
 pub use run::{Progress, Run, Summary, Until};

@@ -3,9 +3,10 @@
 //! Each file's name belongs to one *lane*. A lane has one owner at a time, who alone reads its
 //! files and writes their progress, and one open transaction, which all of them share.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use arrow_array::RecordBatch;
+use arrow_array::{Array, RecordBatch, StringArray};
 use twoport_encode::Lines;
 
 use crate::{Announcement, Delivery, Ledger};
@@ -68,6 +69,16 @@ pub trait Output: Queue + 'static {
 
     /// The most bytes that one JSON message of `port` may have.
     fn message_limit(&self, port: Port) -> usize;
+
+    /// The most bytes that one record of `branch`, or of none, may have.
+    fn record_limit(&self, _branch: Option<&str>) -> usize {
+        self.message_limit(Port::Records)
+    }
+
+    /// Whether it keeps messages apart, so that they can have keys and hold other things than JSON.
+    fn has_messages(&self) -> bool {
+        false
+    }
 }
 
 /// The three streams that leave a pipeline.
@@ -96,8 +107,62 @@ impl Port {
 pub enum Payload {
     /// A message a line.
     Json(Port, Lines),
-    /// Records with their `_source` column.
-    Batch(RecordBatch),
+    /// Parsed tuples, unless the output takes batches.
+    Records(Messages),
+    /// Parsed tuples of this branch, or of none, with their `_source` column.
+    Batch(Option<Arc<str>>, RecordBatch),
+}
+
+/// Parsed tuples, a message each. They are JSON, and have nothing else, unless the output
+/// [has messages](Output::has_messages).
+#[derive(Debug)]
+pub struct Messages {
+    /// `None` for `records`.
+    pub branch: Option<Arc<str>>,
+    /// What each holds.
+    pub values: Lines,
+    /// The key of each, which may be null.
+    pub keys: Option<StringArray>,
+    /// The `_source` of each, if it is not within the value.
+    pub sources: Option<Lines>,
+}
+
+/// One of some [`Messages`].
+#[derive(Debug, Clone, Copy)]
+pub struct Message<'a> {
+    /// What it holds.
+    pub value: &'a [u8],
+    /// What picks its partition.
+    pub key: Option<&'a str>,
+    /// Its `_source`, if that is not within the value.
+    pub source: Option<&'a [u8]>,
+}
+
+impl Messages {
+    /// In their order.
+    pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
+        let mut sources = self.sources.as_ref().map(Lines::iter);
+        self.values.iter().enumerate().map(move |(row, value)| Message {
+            value,
+            key: self.keys.as_ref().filter(|keys| keys.is_valid(row)).map(|keys| keys.value(row)),
+            source: sources.as_mut().and_then(Iterator::next),
+        })
+    }
+
+    /// No fewer than all of them have together.
+    pub fn bytes(&self) -> usize {
+        let keys = self.keys.as_ref().map_or(0, |keys| keys.value_data().len());
+        self.values.as_bytes().len()
+            + keys
+            + self.sources.as_ref().map_or(0, |lines| lines.as_bytes().len())
+    }
+}
+
+impl Message<'_> {
+    /// Those of its value, key and `_source`.
+    pub fn bytes(&self) -> usize {
+        self.value.len() + self.key.map_or(0, str::len) + self.source.map_or(0, <[u8]>::len)
+    }
 }
 
 /// One lane's writer. After an error it is dropped, and the lane is opened anew: a commit that

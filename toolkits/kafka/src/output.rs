@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use twoport_chain::{
-    Announcement, LaneId, Ledger, Output, OutputError, Pipeline, Port, Queue, QueueEvent,
+    Announcement, LaneId, Ledger, Message, Output, OutputError, Pipeline, Port, Queue, QueueEvent,
     Transaction,
 };
 
@@ -29,15 +29,15 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub fn limits(&self) -> Limits {
-        *self.limits.lock().unwrap_or_else(PoisonError::into_inner)
+        self.limits.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// For when the broker has refused a message that fitted `believed`. Trying the same again would
     /// abort the transaction for ever.
-    pub fn correct_limits(&self, believed: Limits) -> Result<(), OutputError> {
+    pub fn correct_limits(&self, believed: &Limits) -> Result<(), OutputError> {
         let now = self.topics.check(&self.settings)?;
-        *self.limits.lock().unwrap_or_else(PoisonError::into_inner) = now;
-        if now == believed {
+        *self.limits.lock().unwrap_or_else(PoisonError::into_inner) = now.clone();
+        if now == *believed {
             let advice = "raise the topics' max.message.bytes, or set \"message.max.bytes\" in output.kafka to it";
             return Err(OutputError::Refused(format!(
                 "Kafka refuses a message as too large; {advice}"
@@ -71,7 +71,7 @@ impl KafkaOutput {
         let limits = topics.check(&settings)?;
         let announcer = Producer::new(
             &settings,
-            limits,
+            &limits,
             &[("message.timeout.ms", "10000"), ("max.in.flight", "1")],
         )?;
         let state = State::follow(&settings, &topics.state)?;
@@ -103,7 +103,8 @@ impl Queue for KafkaOutput {
     fn announce(&self, announcements: &[Announcement]) -> Result<(), OutputError> {
         let topic = &self.connection.topics.files.name;
         let send = |each: &Announcement| {
-            self.announcer.send(topic, self.lane_of(&each.home), Some(&each.home), &each.to_json())
+            let message = Message { value: &each.to_json(), key: Some(&each.home), source: None };
+            self.announcer.send(topic, self.lane_of(&each.home), message)
         };
         let sent = announcements.iter().try_for_each(send).and_then(|()| self.announcer.drain());
         sent.map_err(|error| classify(&format!("announce files in {topic}"), &error))
@@ -137,6 +138,14 @@ impl Output for KafkaOutput {
     }
 
     fn message_limit(&self, port: Port) -> usize {
-        self.connection.limits().message(port)
+        self.connection.limits().message(port as usize)
+    }
+
+    fn record_limit(&self, branch: Option<&str>) -> usize {
+        self.connection.limits().message(self.connection.topics.of_branch(branch).0)
+    }
+
+    fn has_messages(&self) -> bool {
+        true
     }
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
 use rdkafka::{ClientContext, TopicPartitionList};
-use twoport_chain::OutputError;
+use twoport_chain::{Message, OutputError};
 
 use crate::client::{Settings, TIMEOUT};
 use crate::topics::Limits;
@@ -40,7 +41,7 @@ pub(crate) struct Producer(pub Arc<BaseProducer<FirstLoss>>);
 impl Producer {
     pub fn new(
         settings: &Settings,
-        limits: Limits,
+        limits: &Limits,
         more: &[(&str, &str)],
     ) -> Result<Self, OutputError> {
         let [batch, largest, queue] =
@@ -57,15 +58,15 @@ impl Producer {
     }
 
     /// Waits while the client's queue is full. Every message has a timeout, so that ends.
-    pub fn send(
-        &self,
-        topic: &str,
-        partition: i32,
-        key: Option<&str>,
-        value: &[u8],
-    ) -> KafkaResult<()> {
-        let mut record =
-            BaseRecord { key, ..BaseRecord::to(topic).partition(partition).payload(value) };
+    pub fn send(&self, topic: &str, partition: i32, message: Message) -> KafkaResult<()> {
+        let Message { value, key, source } = message;
+        let header =
+            |source| OwnedHeaders::new().insert(Header { key: "_source", value: Some(source) });
+        let mut record = BaseRecord {
+            key,
+            headers: source.map(header),
+            ..BaseRecord::to(topic).partition(partition).payload(value)
+        };
         loop {
             match self.0.send(record) {
                 Ok(()) => return Ok(()),

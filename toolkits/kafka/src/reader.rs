@@ -28,9 +28,20 @@ impl PortReader {
     /// With `until_end`, it ends after all that had been written when it was opened. It then waits
     /// for the transactions that were open, since committed messages may lie behind them.
     pub fn open(pipeline: &Pipeline, port: Port, until_end: bool) -> Result<Self, OutputError> {
+        Self::open_branch(pipeline, port.name(), until_end)
+    }
+
+    /// The same for a branch.
+    pub fn open_branch(
+        pipeline: &Pipeline,
+        branch: &str,
+        until_end: bool,
+    ) -> Result<Self, OutputError> {
         let settings = Settings::new(pipeline)?;
-        let (cluster, topic) =
-            (Cluster::new(&settings)?, topics::name(&pipeline.name, port.name()));
+        let own = pipeline.branches().find(|(name, _)| *name == branch);
+        let topic =
+            own.map_or_else(|| topics::name(&pipeline.name, branch), |(_, topic)| topic.to_owned());
+        let cluster = Cluster::new(&settings)?;
         let missing =
             || OutputError::Refused(format!("there is no topic {topic}; `twoport run` creates it"));
         let partitions = cluster.partitions(&topic)?.ok_or_else(missing)?;

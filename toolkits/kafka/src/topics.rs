@@ -1,6 +1,7 @@
-//! A pipeline's five topics: created if they are missing, and checked as far as rights allow.
+//! A pipeline's topics, five and those of its branches: created if they are missing, and checked as far as rights allow.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
@@ -14,6 +15,8 @@ use crate::cluster::Cluster;
 /// Taken for a topic whose settings cannot be read. It is a little under Kafka's default.
 const USUAL_MESSAGE_LIMIT: usize = 1_000_000;
 const LARGEST_MESSAGE_LIMIT: usize = 64 << 20;
+/// How many topics every pipeline has.
+const OWN: usize = 5;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Topic {
@@ -27,24 +30,26 @@ pub(crate) struct Topics {
     pub ports: [Topic; 3],
     pub files: Topic,
     pub state: Topic,
+    /// Each with its branch's name.
+    pub branches: Vec<(String, Topic)>,
 }
 
 /// The most bytes that each topic takes in one batch, in the order of [`Topics::all`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Limits([usize; 5]);
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Limits(Arc<[usize]>);
 
 impl Limits {
     /// Leaves room for the batch's header and the compressor's frames.
-    pub fn message(self, port: Port) -> usize {
-        with_margin(self.0[port as usize])
+    pub fn message(&self, topic: usize) -> usize {
+        with_margin(self.0[topic])
     }
 
-    pub fn batch(self) -> usize {
-        with_margin(self.0.into_iter().fold(USUAL_MESSAGE_LIMIT, usize::min))
+    pub fn batch(&self) -> usize {
+        with_margin(self.0.iter().copied().fold(USUAL_MESSAGE_LIMIT, usize::min))
     }
 
-    pub fn largest(self) -> usize {
-        self.0.into_iter().fold(USUAL_MESSAGE_LIMIT, usize::max)
+    pub fn largest(&self) -> usize {
+        self.0.iter().copied().fold(USUAL_MESSAGE_LIMIT, usize::max)
     }
 }
 
@@ -63,19 +68,25 @@ impl Topics {
         cluster: &Cluster,
     ) -> Result<Self, OutputError> {
         let [records, invalid, metrics] = Port::ALL.map(Port::name);
-        let names = [records, invalid, metrics, "files", "state"]
+        let own = [records, invalid, metrics, "files", "state"]
             .map(|suffix| name(&pipeline.name, suffix));
+        let names: Vec<_> =
+            own.into_iter().chain(pipeline.branches().map(|(_, topic)| topic.to_owned())).collect();
         let look =
             || names.iter().map(|name| cluster.partitions(name)).collect::<Result<Vec<_>, _>>();
         let mut counts = look()?;
         if counts.contains(&None) {
             // The input and state topics are partitioned alike.
             let lanes = counts[3].or(counts[4]);
+            // Branches may share a topic.
             let missing =
-                names.iter().zip(&counts).enumerate().filter(|(_, (_, count))| count.is_none());
+                (names.iter().zip(&counts).enumerate()).filter(|(index, (name, count))| {
+                    count.is_none() && !names[..*index].contains(name)
+                });
             let missing = missing.map(|(index, (name, _))| {
-                let partitions =
-                    lanes.filter(|_| index >= 3).unwrap_or(pipeline.output.partitions.get().into());
+                let partitions = lanes
+                    .filter(|_| matches!(index, 3 | 4))
+                    .unwrap_or(pipeline.output.partitions.get().into());
                 let replication =
                     pipeline.output.replication.map_or(-1, |factor| factor.get().into());
                 let policy = if index == 4 { "compact" } else { "delete" };
@@ -99,12 +110,29 @@ impl Topics {
             name: names[index].clone(),
             partitions: counts[index].unwrap_or_default(),
         };
-        Ok(Self { ports: [0, 1, 2].map(topic), files: topic(3), state: topic(4) })
+        let branches = pipeline
+            .branches()
+            .zip(OWN..)
+            .map(|((name, _), index)| (name.to_owned(), topic(index)));
+        Ok(Self {
+            ports: [0, 1, 2].map(topic),
+            files: topic(3),
+            state: topic(4),
+            branches: branches.collect(),
+        })
     }
 
-    fn all(&self) -> [&Topic; 5] {
-        let [records, invalid, metrics] = &self.ports;
-        [records, invalid, metrics, &self.files, &self.state]
+    fn all(&self) -> impl Iterator<Item = &Topic> {
+        let branches = self.branches.iter().map(|(_, topic)| topic);
+        self.ports.iter().chain([&self.files, &self.state]).chain(branches)
+    }
+
+    /// The topic for the records of `branch`, or of none, and its place among all.
+    pub fn of_branch(&self, branch: Option<&str>) -> (usize, &Topic) {
+        let mut branches = self.branches.iter().zip(OWN..);
+        let found = branches.find(|((name, _), _)| Some(name.as_str()) == branch);
+        let records = Port::Records as usize;
+        found.map_or((records, &self.ports[records]), |((_, topic), index)| (index, topic))
     }
 
     /// Reads the topics' size limits, and refuses a state topic that forgets. Settings that this
@@ -121,15 +149,20 @@ impl Topics {
             )));
         }
         let users = settings.user("message.max.bytes").and_then(|limit| limit.parse().ok());
-        Ok(Limits(self.all().map(|topic| {
-            let brokers = setting(topic, "max.message.bytes").and_then(|limit| limit.parse().ok());
-            brokers
-                .into_iter()
-                .chain(users)
-                .min()
-                .unwrap_or(USUAL_MESSAGE_LIMIT)
-                .min(LARGEST_MESSAGE_LIMIT)
-        })))
+        Ok(Limits(
+            self.all()
+                .map(|topic| {
+                    let brokers =
+                        setting(topic, "max.message.bytes").and_then(|limit| limit.parse().ok());
+                    brokers
+                        .into_iter()
+                        .chain(users)
+                        .min()
+                        .unwrap_or(USUAL_MESSAGE_LIMIT)
+                        .min(LARGEST_MESSAGE_LIMIT)
+                })
+                .collect(),
+        ))
     }
 
     fn describe(
@@ -137,7 +170,8 @@ impl Topics {
         settings: &Settings,
     ) -> Result<HashMap<(String, String), String>, OutputError> {
         let admin: AdminClient<_> = settings.create(&[], LastError::default())?;
-        let asked = self.all().map(|topic| ResourceSpecifier::Topic(&topic.name));
+        let names: BTreeSet<_> = self.all().map(|topic| &topic.name).collect();
+        let asked: Vec<_> = names.into_iter().map(|name| ResourceSpecifier::Topic(name)).collect();
         let options = AdminOptions::new().request_timeout(Some(TIMEOUT / 2));
         let answers = block_on(admin.describe_configs(&asked, &options)).unwrap_or_default();
         discard(admin);

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rdkafka::Offset;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{Producer as _, PurgeConfig};
-use twoport_chain::{Announcement, Delivery, LaneId, OutputError, Payload, Ticket, Transaction};
+use twoport_chain::{
+    Announcement, Delivery, LaneId, Message, OutputError, Payload, Ticket, Transaction,
+};
 
 use crate::client::{TIMEOUT, classify};
 use crate::offsets::{Finished, Received};
@@ -34,7 +36,7 @@ impl KafkaTransaction {
         let id = format!("{}-{lane}", connection.settings.name);
         let ours = [("transactional.id", id.as_str()), ("transaction.timeout.ms", "30000")];
         let limits = connection.limits();
-        let producer = Producer::new(&connection.settings, limits, &ours)?;
+        let producer = Producer::new(&connection.settings, &limits, &ours)?;
         // Any request makes a connection. Without one, the client would sleep half a second before it looks for the coordinator.
         let _ = producer.0.client().fetch_watermarks(&connection.topics.files.name, lane, TIMEOUT);
         producer
@@ -114,7 +116,16 @@ impl KafkaTransaction {
         key: Option<&str>,
         value: &[u8],
     ) -> Result<(), OutputError> {
-        let sent = self.begin().and_then(|()| self.producer.send(topic, partition, key, value));
+        self.send_message(topic, partition, Message { value, key, source: None })
+    }
+
+    fn send_message(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        message: Message,
+    ) -> Result<(), OutputError> {
+        let sent = self.begin().and_then(|()| self.producer.send(topic, partition, message));
         sent.map_err(|error| self.failed(&format!("write to {topic}"), &error))
     }
 
@@ -147,7 +158,7 @@ impl KafkaTransaction {
             error.rdkafka_error_code()
         };
         if matches!(code, Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge))
-            && let Err(refusal) = self.connection.correct_limits(self.limits)
+            && let Err(refusal) = self.connection.correct_limits(&self.limits)
         {
             return refusal;
         }
@@ -162,13 +173,24 @@ impl Transaction for KafkaTransaction {
     }
 
     fn write(&mut self, name: &str, payload: Payload) -> Result<(), OutputError> {
-        let Payload::Json(port, lines) = payload else {
-            unreachable!("this output takes no batches")
-        };
         let connection = self.connection.clone();
-        let topic = &connection.topics.ports[port as usize];
-        let partition = partition_of(name, topic.partitions);
-        lines.iter().try_for_each(|line| self.send(&topic.name, partition, None, line))
+        match payload {
+            Payload::Json(port, lines) => {
+                let topic = &connection.topics.ports[port as usize];
+                let partition = partition_of(name, topic.partitions);
+                lines.iter().try_for_each(|line| self.send(&topic.name, partition, None, line))
+            }
+            Payload::Records(messages) => {
+                let (_, topic) = connection.topics.of_branch(messages.branch.as_deref());
+                let of_file = partition_of(name, topic.partitions);
+                messages.iter().try_for_each(|message| {
+                    let partition =
+                        message.key.map_or(of_file, |key| partition_of(key, topic.partitions));
+                    self.send_message(&topic.name, partition, message)
+                })
+            }
+            Payload::Batch(..) => unreachable!("this output takes no batches"),
+        }
     }
 
     fn forward(&mut self, announcement: &Announcement) -> Result<(), OutputError> {

@@ -2,7 +2,9 @@
 //!
 //! | feature | what it adds |
 //! | --- | --- |
-//! | `csv` | the `csv` reader |
+//! | `csv` | the `csv` and `lines` readers |
+//! | `asn1`, `attachment`, `excel`, `green-button`, `parquet`, `pickle`, `structure`, `tabular` | that reader |
+//! | `stores` | inputs in S3 and Azure Blob Storage |
 //! | `kafka` | the Kafka output and consumer, which compile librdkafka |
 //!
 //! A reader operator takes a stream of files, and gives a stream of tuples and a stream of metrics:
@@ -41,6 +43,8 @@ pub use twoport_core::*;
 #[cfg(feature = "csv")]
 pub use twoport_csv as csv;
 pub use twoport_encode as encode;
+#[cfg(feature = "excel")]
+pub use twoport_excel as excel;
 #[cfg(feature = "green-button")]
 pub use twoport_green_button as green_button;
 #[cfg(feature = "kafka")]
@@ -51,12 +55,17 @@ pub use twoport_parquet as parquet;
 pub use twoport_pickle as pickle;
 #[cfg(feature = "structure")]
 pub use twoport_structure as structure;
+#[cfg(feature = "tabular")]
+pub use twoport_tabular as tabular;
+pub use twoport_transforms as transforms;
+pub use twoport_unpack as unpack;
 
-/// Adds the built-in readers and stores whose features are on.
-#[allow(unused_variables, reason = "every feature may be off")]
+/// Adds the built-in transforms, and the readers and stores whose features are on.
 pub fn standard_toolkit(registry: &mut Registry) {
     #[cfg(feature = "csv")]
     registry.add::<csv::CsvReader>();
+    #[cfg(feature = "excel")]
+    registry.add::<excel::ExcelReader>();
     #[cfg(feature = "asn1")]
     registry.add::<asn1::Asn1Reader>();
     #[cfg(feature = "structure")]
@@ -69,6 +78,11 @@ pub fn standard_toolkit(registry: &mut Registry) {
     registry.add::<green_button::GreenButtonReader>();
     #[cfg(feature = "attachment")]
     registry.add::<attachment::AttachmentReader>();
+    #[cfg(feature = "tabular")]
+    registry.add::<tabular::TabularReader>();
+    #[cfg(feature = "csv")]
+    registry.add::<csv::LinesReader>();
+    transforms::add_to(registry);
     #[cfg(feature = "stores")]
     twoport_stores::add_to(registry);
 }

@@ -14,6 +14,7 @@ use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use twoport::chain::Parser;
+use twoport::transforms::Flow;
 use twoport::{Data, FileInfo, ReaderOperator, Registry, Tuple};
 
 pub(crate) use self::opener::{Opener, file_info};
@@ -63,9 +64,10 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
         let (files, bar): (Vec<_>, _) =
             (run.iter().map(|(file, _)| file.clone()).collect(), console.bar.clone());
         let opener = opener.clone();
-        let (data, mut metrics) = operator.start_with(stream::iter(files), move |origin| {
+        let (data, metrics) = operator.start_with(stream::iter(files), move |origin| {
             opener.open(origin).map(|source| progress::watched(source, &bar))
         });
+        let (data, mut metrics) = Flow::clone(&parser.flow).attach(data, metrics);
         let encoders = if style.is_costly() { threads.get().min(MOST_ENCODERS) } else { 1 };
         let mut tuples = data
             .map(|tuple| {

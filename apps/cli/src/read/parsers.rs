@@ -11,6 +11,9 @@ use crate::args::ParserArgs;
 
 const TYPE: &str = "parser_type";
 
+/// Keys that only one reader has. Its files seldom have a telling extension.
+const IMPLIED: [(&str, &str); 2] = [("grammar", "asn1"), ("structures", "structure")];
+
 type Keys = Map<String, Value>;
 
 pub(crate) struct Parsers<'a> {
@@ -45,6 +48,10 @@ impl<'a> Parsers<'a> {
                     .map(|reader| (TYPE.to_owned(), reader.as_str().into()))
                     .chain(settings.clone()),
             );
+            let implied = IMPLIED.iter().find(|(key, _)| keys.contains_key(*key));
+            if let Some(&(_, reader)) = implied {
+                keys.entry(TYPE).or_insert_with(|| reader.into());
+            }
         }
         Ok(Self { registry, config: args.config.as_deref(), listed, built: HashMap::new() })
     }
@@ -68,7 +75,7 @@ impl<'a> Parsers<'a> {
     fn build(&mut self, index: usize, path: &Path) -> Result<Parser, ConfigError> {
         let keys = &self.listed[index];
         let guessed = (!keys.contains_key(TYPE))
-            .then(|| self.registry.name_for(path).ok_or_else(|| self.no_reader(path)))
+            .then(|| Parser::type_for(path, self.registry).ok_or_else(|| self.no_reader(path)))
             .transpose()?;
         if let Some(parser) = self.built.get(&(index, guessed)) {
             return Ok(parser.clone());
@@ -113,13 +120,15 @@ fn listed(config: Value) -> Result<Vec<Keys>, ConfigError> {
     })
 }
 
-/// A value is JSON if it reads as JSON, and text otherwise.
+/// A value is JSON if it reads as JSON, a TOML list or table if it reads as that, and text otherwise.
 pub(super) fn setting(text: &str) -> Result<(String, Value), ConfigError> {
     let mistake = || ConfigError::new(format!("`{text}`: expected KEY=VALUE"));
     let (key, value) = text.split_once('=').ok_or_else(mistake)?;
     let word = ["true", "false"].into_iter().find(|word| value.eq_ignore_ascii_case(word));
-    Ok((
-        key.trim().to_owned(),
-        serde_json::from_str(word.unwrap_or(value)).unwrap_or_else(|_| value.into()),
-    ))
+    let as_toml = || {
+        let mut table: Keys = toml::from_str(&format!("value = {value}")).ok()?;
+        table.remove("value").filter(|value| value.is_array() || value.is_object())
+    };
+    let read = serde_json::from_str(word.unwrap_or(value)).ok().or_else(as_toml);
+    Ok((key.trim().to_owned(), read.unwrap_or_else(|| value.into())))
 }

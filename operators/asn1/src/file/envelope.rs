@@ -110,12 +110,7 @@ impl<'a> Envelope<'a> {
         let mut columns: Vec<_> = nodes.iter().map(|&(_, node)| arrays.array(node, 1)).collect();
         columns.push(tally.count(arrays.unknown(Plan::ROOT, 1, counted_from)));
         let batch = RecordBatch::try_new(schema(plan, nodes.into_iter()), columns)?;
-        Ok(twoport_encode::records(
-            &Parsed { batch, records: vec![0].into(), kind: None, unfinished: false },
-            None,
-        )?
-        .as_bytes()
-        .to_vec())
+        Ok(twoport_encode::records(&Parsed::new(batch), None)?.as_bytes().to_vec())
     }
 
     pub fn report(self, emit: &mut Emit) {

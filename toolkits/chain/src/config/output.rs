@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 use twoport_encode::Format;
+use twoport_transforms::Names;
 
 /// Where tuples go: to Kafka if there are `brokers`, and otherwise to the folder `dir`.
 #[derive(Clone, Deserialize)]
@@ -20,6 +21,8 @@ pub struct OutputOptions {
     pub brokers: Option<String>,
     /// The encoding of Kafka's records.
     pub encoding: Encoding,
+    /// The columns that make a record's Kafka key, unless its parser or branch has its own.
+    pub key: Names,
     /// How many partitions the topics get, if they have to be created.
     pub partitions: NonZeroU16,
     /// Their replication factor. By default, the broker's.
@@ -37,6 +40,7 @@ impl Default for OutputOptions {
             format: FolderFormat::Jsonl,
             brokers: None,
             encoding: Encoding::Json,
+            key: Names::default(),
             partitions: NonZeroU16::new(6).expect("6 is not 0"),
             replication: None,
             kafka: BTreeMap::new(),

@@ -1,6 +1,6 @@
 //! A whole pipeline, checked.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -50,6 +50,8 @@ pub struct Pipeline {
     pub(crate) scan_interval: Duration,
     pub(crate) commit_interval: Duration,
     parsers: Vec<Parser>,
+    /// Each branch with its topic.
+    branches: BTreeMap<Arc<str>, String>,
     /// The pipeline file's folder, and the file.
     folder: PathBuf,
     file: Option<PathBuf>,
@@ -98,10 +100,13 @@ impl Pipeline {
                 .flat_map(|other| other.destinations())
                 .any(|folder| input.root.starts_with(folder))
         };
+        let parsers =
+            numbered("parsers", options.parsers, |keys| Parser::new(keys, registry, &folder))?;
+        let branches = branches(&options.name, &parsers)?;
         let is_output = |input: &Arc<Input>| {
-            Port::ALL
-                .iter()
-                .any(|port| input.root.starts_with(options.output.dir.join(port.name())))
+            let mut names =
+                branches.keys().map(|name| &**name).chain(Port::ALL.iter().map(|port| port.name()));
+            names.any(|name| input.root.starts_with(options.output.dir.join(name)))
         };
         if inputs.iter().any(|input| is_destination(input) || is_output(input)) {
             return mistake(
@@ -123,14 +128,18 @@ impl Pipeline {
                 options.output.commit_interval,
                 10.0,
             )?,
-            parsers: numbered("parsers", options.parsers, |keys| {
-                Parser::new(keys, registry, &folder)
-            })?,
+            parsers,
+            branches,
             output: options.output,
             inputs,
             folder,
             file: None,
         })
+    }
+
+    /// The name and the topic of each branch of any parser, apart from `records`.
+    pub fn branches(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.branches.iter().map(|(name, topic)| (&**name, topic.as_str()))
     }
 
     /// Fails unless every input's folder can be listed. A consumer needs none of them.
@@ -199,10 +208,12 @@ impl Pipeline {
 
     /// Whether `path` is the pipeline's own, and so no input even if it lies in one.
     pub(crate) fn is_own(&self, path: &Path) -> bool {
-        let is_output =
-            |name| path.strip_prefix(&self.output.dir).is_ok_and(|rest| rest == Path::new(name));
+        let is_output = |name: &str| {
+            path.strip_prefix(&self.output.dir).is_ok_and(|rest| rest == Path::new(name))
+        };
         self.file.as_deref() == Some(path)
             || ["records", "invalid", "metrics", ".twoport"].into_iter().any(is_output)
+            || self.branches().map(|(name, _)| name).any(is_output)
             || self.inputs.iter().any(|input| input.destinations().any(|folder| folder == path))
     }
 
@@ -220,6 +231,29 @@ impl Pipeline {
     pub(crate) fn parser_label(&self, parser: &Parser) -> Option<String> {
         (self.parsers.len() > 1).then(|| parser.name.clone())
     }
+}
+
+/// Parsers may share a branch, if they agree on its topic.
+fn branches(pipeline: &str, parsers: &[Parser]) -> Result<BTreeMap<Arc<str>, String>, ConfigError> {
+    let (mut topics, records) = (BTreeMap::new(), Port::Records.name());
+    let usual = |name: &str| format!("{pipeline}.{name}");
+    for route in parsers
+        .iter()
+        .flat_map(|parser| parser.flow.routes())
+        .filter(|route| *route.name != *records)
+    {
+        let (name, topic) =
+            (&route.name, route.topic.clone().unwrap_or_else(|| usual(&route.name)));
+        let mistake = if ["invalid", "metrics", "files", "state"].map(usual).contains(&topic) {
+            format!("the branch `{name}` cannot write to {topic}, which is the pipeline's own")
+        } else if topics.insert(name.clone(), topic.clone()).is_some_and(|other| other != topic) {
+            format!("the branch `{name}` has two different topics")
+        } else {
+            continue;
+        };
+        return Err(ConfigError::new(mistake).within("parsers"));
+    }
+    Ok(topics)
 }
 
 fn numbered<A, B>(

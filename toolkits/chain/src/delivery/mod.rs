@@ -7,6 +7,7 @@ mod ledger;
 mod sight;
 mod stamp;
 mod state;
+mod tentative;
 
 pub(crate) use content::HashedFile;
 pub(crate) use digest::Mark;
@@ -16,3 +17,4 @@ pub(crate) use sight::Sight;
 pub(crate) use stamp::{Identity, Stamp};
 pub(crate) use state::Stage;
 pub use state::{Delivery, STATE_VERSION};
+pub(crate) use tentative::{Flowed, Run, Standing, Tentative};

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use twoport_core::{Counts, Origin};
+use twoport_core::{Counts, Origin, Report};
 
 use super::content::Prefix;
-use super::{Identity, Mark, Stamp};
+use super::{Flowed, Identity, Mark, Stamp};
 
 /// The version of the stored form of a [`Delivery`], its digests and hashes included.
 pub const STATE_VERSION: u32 = 1;
@@ -62,6 +62,9 @@ pub struct Delivery {
     /// Records numbered below this were sent before in an unfinished form.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(crate) supersedes_below: u64,
+    /// What transforms and branches made of `sent`, if the parser has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) flow: Option<Box<Flowed>>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(crate) blank: u64,
     /// The generation whose place this one takes.
@@ -110,10 +113,14 @@ impl Delivery {
         !matches!(self.stage, Stage::Reading | Stage::Following)
     }
 
-    /// What has been committed. A record that was too large for the output counts as invalid.
-    pub(crate) fn counts(&self) -> Counts {
+    /// Gives `report` the counts of all that has been committed. A record that was too large for the output counts as invalid.
+    pub(crate) fn count_into(&self, report: &mut Report) {
         let Mark { parsed, invalid, too_large, .. } = self.sent;
         let parsed = parsed - too_large;
-        Counts { parsed, invalid: invalid + too_large, emitted: parsed, blank: self.blank }
+        report.counts =
+            Counts { parsed, invalid: invalid + too_large, emitted: parsed, blank: self.blank };
+        if let Some(flowed) = &self.flow {
+            flowed.committed().amend(&mut report.counts, &mut report.details);
+        }
     }
 }

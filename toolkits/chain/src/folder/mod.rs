@@ -1,4 +1,4 @@
-//! The output that needs no broker: `records/`, `invalid/` and `metrics/` in one folder.
+//! The output that needs no broker: `records/`, `invalid/`, `metrics/` and the branches in one folder.
 //!
 //! A commit writes its files under `.twoport/staging`, syncs them, appends one line to the journal
 //! and syncs that, and then renames the files into view. The journal's line is the commit: after a
@@ -31,6 +31,8 @@ const OWN: &str = ".twoport";
 /// Holds the output folder for this process alone, until it is dropped. It has one lane.
 pub struct FolderOutput {
     dir: PathBuf,
+    /// Its folders: the ports' and the branches'.
+    streams: Vec<String>,
     format: Option<Format>,
     ledger: Arc<Ledger>,
     queue: Arc<LocalQueue>,
@@ -65,14 +67,22 @@ impl FolderOutput {
             Err(TryLockError::Error(error)) => return Err(trouble(&dir)(error)),
         }
         let ledger = Arc::new(Ledger::default());
-        let journal = Mutex::new(Some(recover(&dir, &ledger)?));
+        let branches = pipeline.branches().map(|(name, _)| name.to_owned());
+        let streams: Vec<_> =
+            branches.chain(Port::ALL.map(|port| port.name().to_owned())).collect();
+        let journal = Mutex::new(Some(recover(&dir, &streams, &ledger)?));
         let (format, queue) = (pipeline.output.format.table(), Arc::new(LocalQueue::new(&own)));
-        Ok(Some(Self { dir, format, ledger, queue, journal, _lock: lock }))
+        Ok(Some(Self { dir, streams, format, ledger, queue, journal, _lock: lock }))
     }
 
     /// The committed files of `port`, in the order of their commits. It needs no hold on the folder.
     pub fn published(pipeline: &Pipeline, port: Port) -> std::io::Result<Vec<PathBuf>> {
-        let folder = pipeline.output.dir.join(port.name());
+        Self::published_in(pipeline, port.name())
+    }
+
+    /// The same for a branch.
+    pub fn published_in(pipeline: &Pipeline, branch: &str) -> std::io::Result<Vec<PathBuf>> {
+        let folder = pipeline.output.dir.join(branch);
         let mut names = staging::names(&folder)?;
         names.retain(|name| staging::commit_of(name).is_some());
         names.sort_unstable();
@@ -86,15 +96,19 @@ impl FolderOutput {
     }
 }
 
-fn recover(dir: &Path, ledger: &Ledger) -> Result<Journal, OutputError> {
-    let folders = Port::ALL.map(|port| dir.join(port.name()));
+fn recover(dir: &Path, streams: &[String], ledger: &Ledger) -> Result<Journal, OutputError> {
+    let folders: Vec<_> = streams.iter().map(|name| dir.join(name)).collect();
     folders
         .iter()
         .chain([&Staging::folder(dir)])
         .try_for_each(fs::create_dir_all)
+        .and_then(|()| sync_folder(dir))
         .map_err(trouble(dir))?;
-    let journal =
-        Journal::open(&dir.join(OWN), ledger, Staging::last_published(dir).map_err(trouble(dir))?)?;
+    let journal = Journal::open(
+        &dir.join(OWN),
+        ledger,
+        Staging::last_published(&folders).map_err(trouble(dir))?,
+    )?;
     Staging::settle(dir, journal.last_commit()).map_err(trouble(dir))?;
     Ok(journal)
 }
@@ -129,7 +143,7 @@ impl Output for FolderOutput {
 
     fn open(&self, _: LaneId) -> Result<Box<dyn Transaction>, OutputError> {
         let kept = self.journal.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let journal = kept.map_or_else(|| recover(&self.dir, &self.ledger), Ok)?;
+        let journal = kept.map_or_else(|| recover(&self.dir, &self.streams, &self.ledger), Ok)?;
         let staging = Staging::new(&self.dir, self.format, journal.last_commit() + 1);
         Ok(Box::new(FolderTransaction {
             journal,

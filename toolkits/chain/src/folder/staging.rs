@@ -2,16 +2,17 @@
 //!
 //! `records/0000000007.jsonl` is staged as `records.0000000007.jsonl`.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
-use twoport_encode::{EncodeError, Format, TableWriter};
+use twoport_encode::{EncodeError, Format, Lines, TableWriter};
 
 use super::OWN;
 use super::disk::{rename_new, sync_folder, trouble};
-use crate::{OutputError, Payload, Port};
+use crate::{Messages, OutputError, Payload, Port};
 
 const DIGITS: usize = 10;
 /// A commit with more schemas than this closes the oldest file early.
@@ -23,8 +24,9 @@ pub(super) struct Staging {
     dir: PathBuf,
     format: Option<Format>,
     commit: u64,
-    json: [Option<Out>; 3],
-    tables: Vec<TableWriter<Out>>,
+    /// Each by the name of its port or branch.
+    json: BTreeMap<String, Out>,
+    tables: Vec<(String, TableWriter<Out>)>,
     tables_begun: usize,
 }
 
@@ -38,62 +40,71 @@ impl Staging {
             dir: dir.to_owned(),
             format,
             commit,
-            json: Default::default(),
+            json: BTreeMap::new(),
             tables: Vec::new(),
             tables_begun: 0,
         }
     }
 
     pub fn write(&mut self, payload: Payload) -> Result<(), OutputError> {
-        let written = match payload {
-            Payload::Json(port, lines) => {
-                self.write_json(port, lines.as_bytes()).map_err(EncodeError::from)
+        let records = Port::Records.name();
+        let written = match &payload {
+            Payload::Json(port, lines) => self.write_json(port.name(), lines),
+            Payload::Records(Messages { branch, values, .. }) => {
+                self.write_json(branch.as_deref().unwrap_or(records), values)
             }
-            Payload::Batch(batch) => self.write_table(&batch),
+            Payload::Batch(branch, batch) => {
+                self.write_table(branch.as_deref().unwrap_or(records), batch)
+            }
         };
         written.map_err(|error| self.failed(error))
     }
 
-    fn write_json(&mut self, port: Port, bytes: &[u8]) -> io::Result<()> {
-        let out = match self.json[port as usize].take() {
-            Some(out) => out,
-            None => self.create(port, ".jsonl")?,
-        };
-        self.json[port as usize].insert(out).write_all(bytes)
+    fn write_json(&mut self, stream: &str, lines: &Lines) -> Result<(), EncodeError> {
+        if let Some(out) = self.json.get_mut(stream) {
+            return Ok(out.write_all(lines.as_bytes())?);
+        }
+        let out = self.create(stream, ".jsonl")?;
+        Ok(self.json.entry(stream.to_owned()).or_insert(out).write_all(lines.as_bytes())?)
     }
 
     /// One file for each schema.
-    fn write_table(&mut self, batch: &RecordBatch) -> Result<(), EncodeError> {
-        if let Some(table) =
-            self.tables.iter_mut().find(|table| table.schema() == batch.schema_ref())
+    fn write_table(&mut self, stream: &str, batch: &RecordBatch) -> Result<(), EncodeError> {
+        if let Some((_, table)) = self
+            .tables
+            .iter_mut()
+            .find(|(name, table)| name == stream && table.schema() == batch.schema_ref())
         {
             return table.write(batch);
         }
         if self.tables.len() == MOST_OPEN_TABLES {
-            sync(self.tables.remove(0).finish()?)?;
+            sync(self.tables.remove(0).1.finish()?)?;
         }
         let format = self.format.expect("only an output with a table format takes batches");
-        let out = self
-            .create(Port::Records, &format!("-{:04}.{}", self.tables_begun, format.extension()))?;
+        let out =
+            self.create(stream, &format!("-{:04}.{}", self.tables_begun, format.extension()))?;
         self.tables_begun += 1;
-        self.tables.push_mut(TableWriter::new(format, batch.schema(), out)?).write(batch)
+        self.tables
+            .push_mut((stream.to_owned(), TableWriter::new(format, batch.schema(), out)?))
+            .1
+            .write(batch)
     }
 
-    fn create(&self, port: Port, ending: &str) -> io::Result<Out> {
-        let name = format!("{}.{:0DIGITS$}{ending}", port.name(), self.commit);
+    fn create(&self, stream: &str, ending: &str) -> io::Result<Out> {
+        let name = format!("{stream}.{:0DIGITS$}{ending}", self.commit);
         Ok(BufWriter::with_capacity(128 << 10, File::create(Self::folder(&self.dir).join(name))?))
     }
 
     /// Completes and syncs the files. False if there are none.
     pub fn seal(&mut self) -> Result<bool, OutputError> {
-        if self.tables.is_empty() && self.json.iter().all(Option::is_none) {
+        if self.tables.is_empty() && self.json.is_empty() {
             return Ok(false);
         }
         let mut seal = || {
             self.tables
                 .drain(..)
-                .try_for_each(|table| Ok::<_, EncodeError>(sync(table.finish()?)?))?;
-            self.json.iter_mut().filter_map(Option::take).try_for_each(sync)?;
+                .try_for_each(|(_, table)| Ok::<_, EncodeError>(sync(table.finish()?)?))?;
+            std::mem::take(&mut self.json).into_values().try_for_each(sync)?;
             Ok(sync_folder(&Self::folder(&self.dir))?)
         };
         seal().map(|()| true).map_err(|error| self.failed(error))
@@ -110,18 +121,21 @@ impl Staging {
     /// come last, so that whoever sees a file's closing tuple can also see its records.
     pub fn settle(dir: &Path, last_commit: u64) -> io::Result<()> {
         let staging = Self::folder(dir);
-        let mut names = names(&staging)?;
-        names.sort_unstable();
-        for port in Port::ALL {
-            let (folder, mut published) = (dir.join(port.name()), false);
-            for (staged, name) in names.iter().filter_map(|staged| {
-                Some((staged, staged.strip_prefix(port.name())?.strip_prefix('.')?))
-            }) {
+        let names = names(&staging)?;
+        let mut staged: Vec<_> = names.iter().filter_map(|name| name.split_once('.')).collect();
+        staged
+            .sort_unstable_by_key(|&(stream, name)| (stream == Port::Metrics.name(), stream, name));
+        for files in staged.chunk_by(|one, other| one.0 == other.0) {
+            let (folder, mut published) = (dir.join(files[0].0), false);
+            for (stream, name) in files {
+                let staged = staging.join(format!("{stream}.{name}"));
                 if commit_of(name).is_some_and(|commit| commit <= last_commit) {
-                    rename_new(&staging.join(staged), &folder.join(name))?;
+                    // Its branch may have left the pipeline since.
+                    fs::create_dir_all(&folder)?;
+                    rename_new(&staged, &folder.join(name))?;
                     published = true;
                 } else {
-                    fs::remove_file(staging.join(staged))?;
+                    fs::remove_file(staged)?;
                 }
             }
             if published {
@@ -131,13 +145,10 @@ impl Staging {
         Ok(())
     }
 
-    /// The highest commit number among the files in view.
-    pub fn last_published(dir: &Path) -> io::Result<u64> {
-        Port::ALL.into_iter().try_fold(0, |last, port| {
-            Ok(names(&dir.join(port.name()))?
-                .iter()
-                .filter_map(|name| commit_of(name))
-                .fold(last, u64::max))
+    /// The highest commit number among the files in `folders`.
+    pub fn last_published(folders: &[PathBuf]) -> io::Result<u64> {
+        folders.iter().try_fold(0, |last, folder| {
+            Ok(names(folder)?.iter().filter_map(|name| commit_of(name)).fold(last, u64::max))
         })
     }
 

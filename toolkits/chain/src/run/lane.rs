@@ -114,7 +114,8 @@ impl Lane {
     pub fn write(&self, home: &str, write: Write) -> Result<(), Stopped> {
         let size = |payload: &Payload| match payload {
             Payload::Json(_, lines) => lines.as_bytes().len(),
-            Payload::Batch(batch) => batch.get_array_memory_size(),
+            Payload::Records(messages) => messages.bytes(),
+            Payload::Batch(_, batch) => batch.get_array_memory_size(),
         };
         let cost = (OVERHEAD + write.payloads.iter().map(size).sum::<usize>()).min(BUDGET);
         let room = self
@@ -206,7 +207,8 @@ impl Writer<'_> {
         pending.since.get_or_insert_with(Instant::now);
         for payload in write.payloads {
             match &payload {
-                Payload::Batch(batch) => pending.records += batch.num_rows() as u64,
+                Payload::Records(messages) => pending.records += messages.values.len() as u64,
+                Payload::Batch(_, batch) => pending.records += batch.num_rows() as u64,
                 Payload::Json(Port::Records, lines) => pending.records += lines.len() as u64,
                 Payload::Json(Port::Invalid, lines) => pending.invalid += lines.len() as u64,
                 Payload::Json(Port::Metrics, _) => {}

@@ -1,8 +1,8 @@
-//! Tuples as payloads that are sure to fit the output.
+//! Invalid and metrics tuples as payloads that are sure to fit the output.
 
 use serde::Serialize;
-use twoport_core::{Invalid, Metrics, Parsed};
-use twoport_encode::{EncodeError, Lines, Provenance};
+use twoport_core::{Invalid, Metrics};
+use twoport_encode::{Lines, Provenance};
 
 use super::lane::Write;
 use crate::{Output, Payload, Port};
@@ -45,42 +45,6 @@ impl Closing {
             metrics: Some(self.metrics),
         }
     }
-}
-
-/// The payloads for `parsed`, and how many of its records were too large and became invalid tuples.
-pub(super) fn records(
-    output: &dyn Output,
-    parsed: &Parsed,
-    provenance: Provenance,
-) -> Result<(Vec<Payload>, u64), EncodeError> {
-    if output.takes_batches() {
-        return Ok((vec![Payload::Batch(provenance.attach(parsed)?)], 0));
-    }
-    let (lines, limit) =
-        (twoport_encode::records(parsed, Some(provenance))?, output.message_limit(Port::Records));
-    if lines.as_bytes().len() <= limit || lines.longest() <= limit {
-        return Ok((vec![Payload::Json(Port::Records, lines)], 0));
-    }
-    let (mut fitting, mut payloads) = (Lines::default(), Vec::new());
-    for (line, &record) in lines.iter().zip(parsed.records.values()) {
-        if line.len() <= limit {
-            fitting.push(line);
-        } else {
-            let why = format!(
-                "the record has {} bytes as JSON, and the broker takes {limit}",
-                line.len()
-            );
-            payloads.push(invalid(
-                output,
-                Invalid::new("too_large", why, line),
-                record,
-                provenance,
-            ));
-        }
-    }
-    let too_large = payloads.len() as u64;
-    payloads.push(Payload::Json(Port::Records, fitting));
-    Ok((payloads, too_large))
 }
 
 /// Cuts `raw` until the message fits.

@@ -10,6 +10,7 @@ mod lane;
 mod listing;
 mod messages;
 mod progress;
+mod records;
 mod scanner;
 mod schedule;
 mod sender;

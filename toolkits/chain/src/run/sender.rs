@@ -1,20 +1,26 @@
 //! One pass's tuples on their way to the lane: those sent before are passed over, and each of the
 //! others travels with the progress that counts it.
+//!
+//! Progress counts a reader's tuples, before any transform. The transforms get the old ones too, which
+//! brings them to the state that they had, and what they make of those is not sent.
 
 use std::sync::Arc;
 
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use twoport_core::{Data, Invalid, Origin, Parsed, ReadError, Rejected, Report};
 use twoport_encode::Provenance;
+use twoport_transforms::{FileFlow, Step};
 
-use super::lane::{Lane, Write};
+use super::chain::Chain;
+use super::lane::Write;
 use super::messages;
-use crate::delivery::{HashedFile, Mark, Stage};
-use crate::{Delivery, Output, Parser, Payload};
+use super::records::{self, Form, cannot_encode};
+use crate::delivery::{HashedFile, Mark, Run, Stage, Standing, Tentative};
+use crate::{Delivery, Parser, Payload};
 
 pub(super) struct Sender<'a> {
-    output: &'a dyn Output,
-    lane: &'a Lane,
+    chain: &'a Chain,
     origin: &'a Origin,
     parser: &'a Parser,
     file: &'a HashedFile,
@@ -28,14 +34,19 @@ pub(super) struct Sender<'a> {
     /// New tuples that came before the last old one of the other kind. The progress that counts
     /// them cannot be stated until that has been seen.
     held: Vec<Data>,
-    detected: Option<Arc<RawValue>>,
+    /// `None` if the parser has no transforms and no branches.
+    flow: Option<FileFlow<'a>>,
+    tentative: Tentative,
+    /// Other transforms make other rows, which says nothing against those that were sent.
+    is_same_parser: bool,
+    /// What the reader has detected, also as it is stored.
+    detected: Option<(Value, Arc<RawValue>)>,
     pub has_sent: bool,
 }
 
 impl<'a> Sender<'a> {
     pub fn new(
-        output: &'a dyn Output,
-        lane: &'a Lane,
+        chain: &'a Chain,
         origin: &'a Origin,
         parser: &'a Parser,
         file: &'a HashedFile,
@@ -45,21 +56,21 @@ impl<'a> Sender<'a> {
         if skip != delivery.sent {
             delivery.supersedes_below = delivery.supersedes_below.max(delivery.sent.records());
         }
-        let seen = Mark { too_large: skip.too_large, ..Mark::default() };
-        let (before_unfinished, held) = (Vec::new(), Vec::new());
         Self {
-            output,
-            lane,
+            chain,
             origin,
             parser,
             file,
-            delivery,
             skip,
-            seen,
-            before_unfinished,
-            held,
+            seen: Mark { too_large: skip.too_large, ..Mark::default() },
+            before_unfinished: Vec::new(),
+            held: Vec::new(),
+            flow: (!parser.flow.is_plain()).then(|| parser.flow.start(&origin.file)),
+            tentative: Tentative::new(&delivery.flow.clone().unwrap_or_default()),
+            is_same_parser: delivery.parser.as_ref() == Some(&parser.fingerprint),
             detected: None,
             has_sent: false,
+            delivery,
         }
     }
 
@@ -68,7 +79,7 @@ impl<'a> Sender<'a> {
             Data::Parsed(parsed) => {
                 let old = self.seen.rows_within(self.skip, parsed.len());
                 if old > 0 {
-                    self.count_parsed(&parsed.slice(0..old))?;
+                    self.pass_over(parsed.slice(0..old))?;
                 }
                 if old < parsed.len() {
                     self.held.push(Data::Parsed(if old == 0 {
@@ -84,11 +95,9 @@ impl<'a> Sender<'a> {
             data => self.held.push(data),
         }
         if self.seen.has_reached(self.skip) {
-            for data in std::mem::take(&mut self.held) {
-                let payloads = self.encode(data)?;
-                self.note_progress(report);
-                self.write(payloads)?;
-            }
+            std::mem::take(&mut self.held)
+                .into_iter()
+                .try_for_each(|data| self.send(data, report))?;
         }
         Ok(())
     }
@@ -101,82 +110,196 @@ impl<'a> Sender<'a> {
                 "the reader gave fewer records than on its last run over the same bytes",
             ));
         }
+        let mut payloads = Vec::new();
+        if let Some(flow) = &self.flow {
+            self.delivery.flow.get_or_insert_default().counts.clone_from(flow.counts());
+        }
+        if !growing {
+            if let Some(mut flow) = self.flow.take() {
+                flow.finish(&mut |step| self.encode_step(step, &mut payloads))?;
+            }
+            self.withdraw(&mut payloads);
+        }
         self.note_progress(report);
+        if payloads.is_empty() { Ok(()) } else { self.write(payloads) }
+    }
+
+    /// Takes back what was sent of an unfinished record and is not part of the whole one.
+    fn withdraw(&mut self, payloads: &mut Vec<Payload>) {
         let leftover = self.seen.records()..self.delivery.supersedes_below;
-        if growing || leftover.is_empty() {
-            return Ok(());
+        self.delivery.supersedes_below = leftover.start.min(leftover.end);
+        let mut add = |record, branch: Option<&str>, why: String| {
+            let provenance =
+                Provenance { supersedes: true, branch, ..Provenance::new(self.origin) };
+            payloads.push(messages::invalid(
+                &*self.chain.shared.output,
+                Invalid::new("withdrawn", why, b""),
+                record,
+                provenance,
+            ));
+        };
+        let is_gone = |run: &Run| self.is_same_parser && !leftover.contains(&run.record);
+        for Run { branch, record, parts, .. } in
+            self.tentative.vanished().into_iter().filter(is_gone)
+        {
+            let which = match parts.start {
+                0 => "its rows".to_owned(),
+                first => format!("its rows from part {first} on"),
+            };
+            add(
+                record,
+                branch.as_deref(),
+                format!("the file has grown, and this record no longer gives {which}"),
+            );
         }
         // Lines that seemed to be records of their own have turned out to be part of one.
-        let provenance = Provenance { origin: self.origin, supersedes: true };
-        let withdrawn = Invalid::new(
-            "withdrawn",
-            "this was part of an unfinished record, which has now been sent whole",
-            b"",
-        );
-        self.delivery.supersedes_below = leftover.start;
-        let payloads = leftover
-            .map(|record| messages::invalid(self.output, withdrawn.clone(), record, provenance))
-            .collect();
+        for record in leftover {
+            add(
+                record,
+                None,
+                "this was part of an unfinished record, which has now been sent whole".into(),
+            );
+        }
+    }
+
+    fn pass_over(&mut self, parsed: Parsed) -> Result<(), ReadError> {
+        self.count_parsed(&parsed)?;
+        let Some(flow) = &mut self.flow else { return Ok(()) };
+        flow.push(parsed, &mut |step| {
+            let sort = |data| self.tentative.sort(data, &mut Vec::new()).map_err(cannot_encode);
+            step.tuples.into_iter().try_for_each(sort)
+        })
+    }
+
+    fn send(&mut self, data: Data, report: &Report) -> Result<(), ReadError> {
+        let mut payloads = Vec::new();
+        match (data, self.flow.take()) {
+            (Data::Parsed(parsed), Some(mut flow)) => {
+                let pushed = flow.push(parsed, &mut |step| {
+                    let (input, mut payloads) = (step.input, Vec::new());
+                    self.encode_step(step, &mut payloads)?;
+                    input.map_or(Ok(()), |input| self.count_parsed(input))?;
+                    self.note_progress(report);
+                    self.write(payloads)
+                });
+                self.flow = Some(flow);
+                return pushed;
+            }
+            (Data::Parsed(parsed), None) => {
+                let refused = self.encode_rows(&parsed, false, &mut payloads)?;
+                self.count_parsed(&parsed)?;
+                self.seen.too_large += refused;
+            }
+            (other, flow) => {
+                if let Some(flow) = &flow {
+                    self.delivery.flow.get_or_insert_default().counts.clone_from(flow.counts());
+                }
+                self.flow = flow;
+                if let Data::Invalid(rejected) = other {
+                    self.count_invalid(&rejected);
+                    payloads.push(self.encode_invalid(&rejected, false));
+                }
+            }
+        }
+        self.note_progress(report);
         self.write(payloads)
     }
 
     fn write(&mut self, payloads: Vec<Payload>) -> Result<(), ReadError> {
         self.has_sent = true;
         let progress = Some(self.delivery.revised(Stage::Reading));
-        Ok(self.lane.write(&self.delivery.home, Write { payloads, progress, metrics: None })?)
+        Ok(self
+            .chain
+            .lane
+            .write(&self.delivery.home, Write { payloads, progress, metrics: None })?)
     }
 
     fn note_progress(&mut self, report: &Report) {
-        if self.detected.is_none() {
+        if self.detected.as_ref().map(|(value, _)| value) != report.detected.as_ref() {
             self.detected = report
                 .detected
                 .as_ref()
-                .and_then(|detected| to_raw_value(detected).ok())
-                .map(Arc::from);
+                .and_then(|detected| Some((detected.clone(), to_raw_value(detected).ok()?.into())));
         }
         let delivery = &mut self.delivery;
         (delivery.sent, delivery.blank) = (self.seen, report.counts.blank);
         delivery.before_unfinished.clone_from(&self.before_unfinished);
-        delivery.detected.clone_from(&self.detected);
+        delivery.detected = self.detected.as_ref().map(|(_, stored)| stored.clone());
         delivery.parser = Some(self.parser.fingerprint.clone());
         delivery.content = Some(self.file.prefix());
+        delivery.flow.take_if(|_| self.parser.flow.is_plain());
+        delivery.flow.iter_mut().for_each(|flowed| self.tentative.store(flowed));
     }
 
-    fn encode(&mut self, data: Data) -> Result<Vec<Payload>, ReadError> {
-        let (origin, below) = (self.origin, self.delivery.supersedes_below);
-        let mut payloads = Vec::new();
-        match data {
-            Data::Parsed(parsed) => {
-                let again = parsed.records.values().partition_point(|&record| record < below);
-                let mut too_large = 0;
-                for (rows, supersedes) in [(0..again, true), (again..parsed.len(), false)] {
-                    if !rows.is_empty() {
-                        let encoded = messages::records(
-                            self.output,
-                            &parsed.slice(rows),
-                            Provenance { origin, supersedes },
-                        );
-                        let (more, refused) = encoded.map_err(cannot_encode)?;
-                        payloads.extend(more);
-                        too_large += refused;
-                    }
-                }
-                self.count_parsed(&parsed)?;
-                self.seen.too_large += too_large;
-            }
-            Data::Invalid(rejected) => {
-                self.count_invalid(&rejected);
-                let provenance = Provenance { origin, supersedes: rejected.record < below };
-                payloads.push(messages::invalid(
-                    self.output,
-                    rejected.invalid,
-                    rejected.record,
-                    provenance,
-                ));
-            }
-            Data::End { .. } => {}
+    /// Changes the progress only if all of `step` can be encoded.
+    fn encode_step(&mut self, step: Step, payloads: &mut Vec<Payload>) -> Result<(), ReadError> {
+        let (mut sorted, mut refusals) = (Vec::new(), Vec::new());
+        for data in step.tuples {
+            self.tentative.sort(data, &mut sorted).map_err(cannot_encode)?;
         }
-        Ok(payloads)
+        for (data, standing) in sorted.iter().filter(|(_, standing)| *standing != Standing::Sent) {
+            let supersedes = *standing == Standing::Supersedes;
+            match data {
+                Data::Parsed(parsed) => {
+                    let refused = self.encode_rows(parsed, supersedes, payloads)?;
+                    let route = self.parser.flow.route(parsed.branch.as_deref());
+                    refusals.extend(
+                        route
+                            .filter(|_| refused > 0)
+                            .map(|route| (route.name.to_string(), refused)),
+                    );
+                }
+                Data::Invalid(rejected) => payloads.push(self.encode_invalid(rejected, supersedes)),
+                Data::End { .. } => {}
+            }
+        }
+        let flowed = self.delivery.flow.get_or_insert_default();
+        flowed.counts.clone_from(step.counts);
+        refusals
+            .into_iter()
+            .for_each(|(branch, rows)| *flowed.refused.entry(branch).or_default() += rows);
+        Ok(())
+    }
+
+    /// Gives how many rows the output cannot take.
+    fn encode_rows(
+        &self,
+        parsed: &Parsed,
+        all_supersede: bool,
+        payloads: &mut Vec<Payload>,
+    ) -> Result<u64, ReadError> {
+        let (shared, route) =
+            (&self.chain.shared, self.parser.flow.route(parsed.branch.as_deref()));
+        let key = route.and_then(|route| route.key.as_ref()).unwrap_or(&shared.pipeline.output.key);
+        let form = Form { key, value: route.and_then(|route| route.value.as_deref()) };
+        let below = self.delivery.supersedes_below;
+        let again =
+            parsed.records.values().partition_point(|&record| all_supersede || record < below);
+        let mut refused = 0;
+        for (rows, supersedes) in [(0..again, true), (again..parsed.len(), false)] {
+            if !rows.is_empty() {
+                let provenance = Provenance { supersedes, ..Provenance::new(self.origin) };
+                refused += records::encode(
+                    &*shared.output,
+                    &parsed.slice(rows),
+                    form,
+                    provenance,
+                    payloads,
+                )?;
+            }
+        }
+        Ok(refused)
+    }
+
+    fn encode_invalid(&self, rejected: &Rejected, supersedes: bool) -> Payload {
+        let supersedes = supersedes || rejected.record < self.delivery.supersedes_below;
+        let provenance = Provenance { supersedes, ..Provenance::new(self.origin) }.of(rejected);
+        messages::invalid(
+            &*self.chain.shared.output,
+            rejected.invalid.clone(),
+            rejected.record,
+            provenance,
+        )
     }
 
     fn count_parsed(&mut self, parsed: &Parsed) -> Result<(), ReadError> {
@@ -196,8 +319,4 @@ impl<'a> Sender<'a> {
                 .push(Mark { too_large: self.seen.too_large.min(self.seen.parsed), ..self.seen });
         }
     }
-}
-
-fn cannot_encode(error: twoport_encode::EncodeError) -> ReadError {
-    ReadError::file("encode", format!("the records cannot be encoded: {error}"))
 }

@@ -298,7 +298,7 @@ impl Visit<'_> {
         source: &Source,
         file: &HashedFile,
     ) -> Outcome {
-        let Chain { shared, lane, .. } = self.chain;
+        let shared = &self.chain.shared;
         let _span = source.origin().span().entered();
         let had_ended =
             delivery.stage == Stage::Done || (source.growing && delivery.stage == Stage::Following);
@@ -308,8 +308,7 @@ impl Visit<'_> {
             self.place.input.location.is_none()
                 && self.place.path.metadata().ok().is_none_or(|now| Identity::of(&now) != identity)
         };
-        let mut sender =
-            Sender::new(&*shared.output, lane, source.origin(), parser, file, delivery, skip);
+        let mut sender = Sender::new(self.chain, source.origin(), parser, file, delivery, skip);
         let mut trouble = None;
         let (report, result) = read_file(&*parser.reader, source, |data, report| {
             trouble = if shared.is_stopping() {
@@ -352,7 +351,7 @@ impl Visit<'_> {
             Ok(()) | Err(ReadError::File(_)) => result,
             Err(passing) => return Err(passing),
         };
-        report.counts = delivery.counts();
+        delivery.count_into(&mut report);
         let origin = self.origin(&delivery, parser, sight).into();
         let mut metrics = Metrics::new(origin, report, result, self.started.elapsed());
         let stage = match metrics.status {

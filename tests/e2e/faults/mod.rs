@@ -3,6 +3,8 @@
 //!
 //! `FAULT_KILLS` (12) says how long it goes on, and `FAULT_SEED` (1) picks the files and the faults.
 
+mod branched;
+
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -19,17 +21,25 @@ const BAD_EVERY: u64 = 997;
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "watches processes through /proc")]
 fn on_a_folder() {
-    Trial::new(Site::folder(), None).run();
+    Trial::new(Site::folder(), None, filler).run().check();
 }
 
 #[test]
 #[ignore = "needs Java and Maven, for a broker of its own"]
 fn on_kafka() {
     let broker = Private::start(2);
+    Trial::new(kafka_site(&broker), Some(&broker), filler).run().check();
+}
+
+fn filler(n: u64) -> String {
+    format!("filler, to make blocks\n{n}")
+}
+
+fn kafka_site(broker: &Private) -> Site {
     let mut site = Site::on(&broker.address());
     site.config["output"]["partitions"] = 4.into();
     site.config["output"]["kafka"]["session.timeout.ms"] = 1500.into();
-    Trial::new(site, Some(&broker)).run();
+    site
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -50,6 +60,8 @@ enum Fault {
 struct Trial<'a> {
     site: Site,
     broker: Option<&'a Private>,
+    /// The column `x` of the row `n`.
+    text: fn(u64) -> String,
     random: Rng,
     copies: Vec<Copy>,
     /// How many rows each file has.
@@ -58,15 +70,15 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn new(mut site: Site, broker: Option<&'a Private>) -> Self {
+    fn new(mut site: Site, broker: Option<&'a Private>, text: fn(u64) -> String) -> Self {
         site.config["inputs"][0]["archive"] = "archive".into();
         site.config["output"]["commit_interval"] = 0.01.into();
         let copies = (0..if broker.is_some() { 2 } else { 1 }).map(|_| site.watch()).collect();
         let random = Rng::with_seed(setting("FAULT_SEED", 1));
-        Self { site, broker, random, copies, files: BTreeMap::new(), faults: BTreeMap::new() }
+        Self { site, broker, text, random, copies, files: BTreeMap::new(), faults: BTreeMap::new() }
     }
 
-    fn run(mut self) {
+    fn run(mut self) -> Self {
         use Fault::*;
         let mut deck = Vec::new();
         while self.count(KillAtWork) + self.count(KillAtStart) < setting("FAULT_KILLS", 12)
@@ -95,7 +107,7 @@ impl<'a> Trial<'a> {
         }
         self.wait_until_archived();
         self.copies.drain(..).for_each(|copy| drop(copy.terminate()));
-        self.check();
+        self
     }
 
     fn count(&self, fault: Fault) -> u64 {
@@ -150,7 +162,7 @@ impl<'a> Trial<'a> {
                 if n % BAD_EVERY == 0 {
                     format!("bad {n}\n")
                 } else {
-                    format!("{n},\"filler, to make blocks\n{n}\"\n")
+                    format!("{n},\"{}\"\n", (self.text)(n))
                 }
             };
             let name = format!("{:05}.csv", self.files.len());

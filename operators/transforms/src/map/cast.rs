@@ -1,0 +1,173 @@
+//! `cast`, on Arrow's kernels. They round and cut without a word, so each result is checked.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef, StringArray};
+use arrow_cast::cast;
+use arrow_schema::{ArrowError, DataType, TimeUnit};
+use serde::Deserialize;
+use twoport_core::{ConfigError, TransformError};
+
+use crate::columns::{Misfit, as_text};
+
+const DECIMAL_DIGITS: u8 = 38;
+
+/// The type that a column is cast to. In a configuration, a table or just its `type`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CastTo {
+    /// What each value must be.
+    pub r#type: Target,
+    /// For a decimal, the digits after the point.
+    pub scale: Option<u8>,
+}
+
+/// The `type` of a cast.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// The value as JSON spells it.
+    String,
+    /// A whole number of 64 bits.
+    Integer,
+    /// A binary floating-point number of 64 bits.
+    Float,
+    /// An exact number of up to 38 digits.
+    Decimal,
+    /// True or false.
+    Boolean,
+    /// A day.
+    Date,
+    /// A day and a time without a zone.
+    Timestamp,
+    /// A day and a time with a zone, as UTC.
+    TimestampUtc,
+}
+
+impl CastTo {
+    pub(super) fn checked(self) -> Result<Self, ConfigError> {
+        match (self.r#type, self.scale) {
+            (Target::Decimal, Some(..=DECIMAL_DIGITS)) => Ok(self),
+            (Target::Decimal, _) => Err(ConfigError::new(
+                "a decimal needs a scale of up to 38, as in { type = \"decimal\", scale = 2 }",
+            )),
+            (_, Some(_)) => Err(ConfigError::new("only a decimal has a `scale`")),
+            (_, None) => Ok(self),
+        }
+    }
+
+    fn data_type(self) -> (DataType, String) {
+        let scale = self.scale.unwrap_or(0);
+        match self.r#type {
+            Target::String => (DataType::Utf8, "text".into()),
+            Target::Integer => (DataType::Int64, "an integer of 64 bits".into()),
+            Target::Float => (DataType::Float64, "a number that a float can hold".into()),
+            Target::Decimal => (
+                DataType::Decimal128(DECIMAL_DIGITS, scale as i8),
+                format!("a decimal with up to {scale} digits after the point"),
+            ),
+            Target::Boolean => (DataType::Boolean, "true or false".into()),
+            Target::Date => (DataType::Date32, "a date of the form 2026-01-31".into()),
+            Target::Timestamp => (
+                DataType::Timestamp(TimeUnit::Microsecond, None),
+                "a time of the form 2026-01-31 13:45:00, without a zone".into(),
+            ),
+            Target::TimestampUtc => {
+                (in_zone("+00:00"), "a time of the form 2026-01-31 13:45:00+01:00".into())
+            }
+        }
+    }
+
+    /// Every value goes by way of its text, so that a column casts alike whatever type a file gave it.
+    pub(super) fn apply(
+        self,
+        name: &str,
+        column: &ArrayRef,
+        misfits: &mut Vec<Misfit>,
+    ) -> Result<ArrayRef, TransformError> {
+        let (data_type, expected) = self.data_type();
+        if *column.data_type() == data_type {
+            return Ok(column.clone());
+        }
+        let spelt = as_text(column)?;
+        if self.r#type == Target::String {
+            return Ok(Arc::new(spelt));
+        }
+        let tidy = spelt
+            .iter()
+            .map(|text| text.map(|text| self.tidied(text.trim())).filter(|text| !text.is_empty()));
+        let text: StringArray = tidy.collect();
+        let values = cast(&text, &data_type)?;
+        let is_exact = self.exactness(&text, &values)?;
+        let unfit = (0..text.len()).filter(|&row| {
+            text.is_valid(row) && !(values.is_valid(row) && is_exact(row, text.value(row)))
+        });
+        misfits.extend(unfit.map(|row| Misfit::new(row, name, spelt.value(row), &expected)));
+        Ok(values)
+    }
+
+    /// Without the zeros that change nothing: `12.0` is an integer.
+    fn tidied(self, text: &str) -> &str {
+        match (self.r#type, text.split_once('.')) {
+            (Target::Integer | Target::Decimal, Some((whole, fraction)))
+                if !whole.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit()) =>
+            {
+                text.trim_end_matches('0').trim_end_matches('.')
+            }
+            _ => text,
+        }
+    }
+
+    /// Tells whether a row's value, which was cast, is all that its text said.
+    #[expect(clippy::type_complexity, reason = "it is named nowhere else")]
+    fn exactness(
+        self,
+        text: &StringArray,
+        values: &ArrayRef,
+    ) -> Result<Box<dyn Fn(usize, &str) -> bool>, ArrowError> {
+        fn fraction(text: &str) -> &str {
+            let digits = text.split_once('.').map_or("", |(_, rest)| rest);
+            digits[..digits.find(|each: char| !each.is_ascii_digit()).unwrap_or(digits.len())]
+                .trim_end_matches('0')
+        }
+        Ok(match self.r#type {
+            Target::Decimal => Box::new(move |_, text| {
+                let exponent = text
+                    .split_once(['e', 'E'])
+                    .map_or(Ok(0), |(_, exponent)| exponent.parse::<i16>());
+                exponent.is_ok_and(|exponent| {
+                    fraction(text).len() as i64 - i64::from(exponent)
+                        <= self.scale.unwrap_or(0).into()
+                })
+            }),
+            Target::Float => {
+                let floats = values.as_primitive::<Float64Type>().clone();
+                // Too large a number would pass for infinity, and a long one for its neighbour.
+                Box::new(move |row, text| match text.parse::<i128>() {
+                    Ok(whole) => floats.value(row) as i128 == whole,
+                    Err(_) => {
+                        floats.value(row).is_finite()
+                            || !text.contains(|each: char| each.is_ascii_digit())
+                    }
+                })
+            }
+            Target::Date => Box::new(|_, text| text.len() <= "2026-01-31".len()),
+            Target::Timestamp | Target::TimestampUtc => {
+                // A time that has a zone is the same moment in whichever zone it is read.
+                let moments = |zone| cast(&cast(text, &in_zone(zone))?, &DataType::Int64);
+                let has_zone = arrow_ord::cmp::eq(&moments("+00:00")?, &moments("+01:00")?)?;
+                Box::new(move |row, text| {
+                    has_zone.value(row) == (self.r#type == Target::TimestampUtc)
+                        && fraction(text).len() <= 6
+                })
+            }
+            Target::String | Target::Integer | Target::Boolean => Box::new(|_, _| true),
+        })
+    }
+}
+
+fn in_zone(zone: &str) -> DataType {
+    DataType::Timestamp(TimeUnit::Microsecond, Some(zone.into()))
+}
