@@ -157,7 +157,7 @@ fn a_branch_cannot_write_into_an_input_or_the_pipelines_own_topics() {
 fn keys_are_partitioned_as_java_does_and_a_column_can_be_the_message() {
     let mut site = Site::kafka();
     let (brokers, topic) = (site.brokers().unwrap().to_owned(), site.topic("documents"));
-    site.config["output"]["key"] = "lot".into();
+    (site.config["output"]["key"], site.config["output"]["partitions"]) = ("lot".into(), 6.into());
     site.config["parsers"][0] = json!({
         "parser_type": "tabular", "headersOnFirstRow": true, "keep_columns": true,
         "branches": [

@@ -149,7 +149,7 @@ fn bad_rows_keep_their_numbers_whatever_the_chunk_size() {
     let text: String = (0..5000)
         .map(|n| {
             if n % 3 == 1 || (100..200).contains(&n) {
-                "a,b,c\n".into()
+                "\"a\"b,c\n".into()
             } else {
                 format!("{n},x\n")
             }

@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 const ACCOUNT: &str = "twoport";
 const SECRET: &str = "dHdvcG9ydC10ZXN0cw==";
 
-/// What to do before a request that holds some text is passed on.
-type Hook = (&'static str, Box<dyn FnOnce() + Send>);
+/// What to do before a request for the middle of an object is passed on.
+type Hook = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 pub struct Proxy {
@@ -121,10 +121,10 @@ impl Bucket {
         runtime.block_on(stream::iter(objects).for_each_concurrent(8, put));
     }
 
-    /// Runs `action` once, just before the store gets the first request for the bytes from 1 MiB on.
+    /// Runs `action` once, just before the store gets the first request for bytes from between 1 and 2 MiB on.
     pub fn in_mid_read(&self, action: impl FnOnce(Self) + Send + 'static) {
         let bucket = self.clone();
-        *self.proxy.hook.lock().unwrap() = Some(("bytes=1048576-", Box::new(|| action(bucket))));
+        *self.proxy.hook.lock().unwrap() = Some(Box::new(|| action(bucket)));
     }
 }
 
@@ -135,12 +135,10 @@ impl Proxy {
         while let Ok(count @ 1..) = from.read(&mut buffer) {
             if is_answer {
                 self.bytes.fetch_add(count as u64, Relaxed);
-            } else if let Some((_, action)) = self
-                .hook
-                .lock()
-                .unwrap()
-                .take_if(|(text, _)| String::from_utf8_lossy(&buffer[..count]).contains(*text))
-            {
+            } else if let Some(action) = self.hook.lock().unwrap().take_if(|_| {
+                first_byte(&buffer[..count])
+                    .is_some_and(|first| (1 << 20..=2 << 20).contains(&first))
+            }) {
                 action();
             }
             if self.is_cut.load(Relaxed) || to.write_all(&buffer[..count]).is_err() {
@@ -149,4 +147,9 @@ impl Proxy {
         }
         let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
     }
+}
+
+/// Of the range that `request` asks for.
+fn first_byte(request: &[u8]) -> Option<u64> {
+    String::from_utf8_lossy(request).split_once("bytes=")?.1.split_once('-')?.0.parse().ok()
 }

@@ -111,6 +111,8 @@ struct Round {
     present: HashSet<String>,
     /// The inputs whose listing failed.
     unlisted: HashSet<PathBuf>,
+    /// The others. Two inputs may have one folder, so it counts as listed only after the scan.
+    listed: Vec<PathBuf>,
 }
 
 impl Scanner<'_> {
@@ -128,7 +130,7 @@ impl Scanner<'_> {
             });
             match listed {
                 Ok(()) => {
-                    self.listed.insert(input.root.clone());
+                    round.listed.push(input.root.clone());
                     if input.location.is_some() && self.warned.remove(&input.root) {
                         tracing::warn!("{:?} is scanned again", input.root);
                     }
@@ -148,6 +150,7 @@ impl Scanner<'_> {
         let (names, mut announcements): (Vec<_>, Vec<_>) =
             round.announcements.into_iter().map(|(rank, each)| (rank.name, each)).unzip();
         announcements.extend(self.vanished(&round.present, &round.unlisted));
+        self.listed.extend(round.listed);
         (self.watched, self.is_whole) = (round.watched, round.unlisted.is_empty());
         output.announce(&announcements).inspect_err(|_| {
             for name in names {
