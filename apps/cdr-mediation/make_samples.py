@@ -32,7 +32,9 @@ def voice(subscriber: int, clock: str, *more: bytes) -> bytes:
 
 def data(subscriber: int, clock: str, *volumes: tuple[int, int]) -> bytes:
     items = (element(0x30, integer(0x80, up), integer(0x81, down)) for up, down in volumes)
-    return element(0xAB, common(subscriber, clock), element(0x85, bytes([192, 0, 2, subscriber])), element(0xA6, *items))
+    return element(
+        0xAB, common(subscriber, clock), element(0x85, bytes([192, 0, 2, subscriber])), element(0xA6, *items)
+    )
 
 
 def call_file(switch: str, *calls: bytes) -> bytes:

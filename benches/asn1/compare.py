@@ -39,7 +39,9 @@ class Workload:
     envelope: tuple[bytes, bytes] = field(default=(b"", b""))
 
 
-def write_records(path: Path, kind: ASN1Obj, args: argparse.Namespace, envelope: tuple[bytes, bytes], always: float) -> None:
+def write_records(
+    path: Path, kind: ASN1Obj, args: argparse.Namespace, envelope: tuple[bytes, bytes], always: float
+) -> None:
     """As a network writes them: of the optional fields, some `always`, a tenth at times, and the rest never."""
 
     def presence(name: str, _: int) -> float:
@@ -62,7 +64,9 @@ def workloads(folder: Path, args: argparse.Namespace) -> list[Workload]:
         kind, envelope = compiled(args.tap, "CallEventDetail"), (TAP_OPENING, TAP_CLOSING)
         write_records(folder / "batch.tap", kind, args, envelope, always=0.7)
         options = [f"grammar={args.tap}", "record_path=transferBatch.callEventDetails"]
-        found.append(Workload(folder / "batch.tap", options, args.tap.read_text("latin-1"), "CallEventDetail", envelope))
+        found.append(
+            Workload(folder / "batch.tap", options, args.tap.read_text("latin-1"), "CallEventDetail", envelope)
+        )
     for name in ("GPRSRecord", "CHFRecord", "IMSRecord") if args.cdr else ():
         kind, path = compiled(args.cdr, name), folder / f"{name}.ber"
         write_records(path, kind, args, (b"", b""), always=0.25)
@@ -91,7 +95,11 @@ def time_both(workload: Workload, peer: Path) -> tuple[int, float, float]:
     started = time.perf_counter()
     metrics = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     seconds = time.perf_counter() - started
-    if (metrics["parsed"], metrics["details"]["unknownElements"], metrics["details"]["unfitValues"]) != (int(records), 0, 0):
+    if (metrics["parsed"], metrics["details"]["unknownElements"], metrics["details"]["unfitValues"]) != (
+        int(records),
+        0,
+        0,
+    ):
         sys.exit(f"{workload.path}: asn1c found {int(records)} records, and Twoport {metrics}")
     return int(records), float(peer_seconds), seconds
 

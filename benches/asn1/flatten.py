@@ -32,7 +32,10 @@ def flattened(root: ASN1Obj) -> str:
         else:
             is_required = {name: kind.TYPE == "CHOICE" or name in kind._root_mand for name in kind._cont}
             members = enumerate(kind._cont.items())
-            items = [f"f{index} {tagged(member)}{'' if is_required[name] else ' OPTIONAL'}" for index, (name, member) in members]
+            items = [
+                f"f{index} {tagged(member)}{'' if is_required[name] else ' OPTIONAL'}"
+                for index, (name, member) in members
+            ]
         return f"{{ {', '.join(items or ['...'])} }}"
 
     lines.append(f"Record ::= {tagged(root)}")

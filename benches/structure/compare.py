@@ -22,7 +22,14 @@ ROOT = HERE.parents[1]
 RECORD = np.dtype(
     [
         *[("kind", "u1"), ("cause", "u1"), ("duration", ">u2"), ("record_id", ">u4")],
-        *[("imsi", "u1", 8), ("calling", "u1", 6), ("called", "u1", 6), ("start", ">u4"), ("area", ">u2"), ("cell", ">u2")],
+        *[
+            ("imsi", "u1", 8),
+            ("calling", "u1", 6),
+            ("called", "u1", 6),
+            ("start", ">u4"),
+            ("area", ">u2"),
+            ("cell", ">u2"),
+        ],
         *[("bytes_up", ">u8"), ("bytes_down", ">u8"), ("charge", ">f4"), ("trunk", "u1", 8)],
     ]
 )
@@ -32,7 +39,9 @@ PAIRS = np.array([(0x30 + (byte & 15)) | (0x30 + (byte >> 4)) << 8 for byte in r
 
 def strings(characters: Any, padding: int) -> pa.Array:
     """A row of bytes a value, without the padding at its end."""
-    lengths = np.strings.str_len(np.strings.rstrip(characters.view(f"S{characters.shape[1]}").ravel(), bytes([padding])))
+    lengths = np.strings.str_len(
+        np.strings.rstrip(characters.view(f"S{characters.shape[1]}").ravel(), bytes([padding]))
+    )
     if lengths.min() == lengths.max():
         values = np.ascontiguousarray(characters[:, : lengths[0]])
     else:
@@ -49,7 +58,9 @@ def column(name: str, values: Any) -> pa.Array:
         return strings(PAIRS.take(values).view(np.uint8), 0x3F)
     if name == "start":
         return pa.array(values.astype(np.int64) * 1_000_000, pa.timestamp("us", "+00:00"))
-    return pa.array(values.astype({"charge": np.float32, "bytes_up": np.uint64, "bytes_down": np.uint64}.get(name, np.int64)))
+    return pa.array(
+        values.astype({"charge": np.float32, "bytes_up": np.uint64, "bytes_down": np.uint64}.get(name, np.int64))
+    )
 
 
 def with_numpy(path: Path, block: int) -> pa.Table:

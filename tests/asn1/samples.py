@@ -15,7 +15,12 @@ ASN1Obj._SILENT = True
 # pycrate's value, and Twoport's.
 Sample = tuple[Any, Any]
 
-ALPHABETS = {"NumericString": "0123456789 ", "UTF8String": 'aé"\\温😀', "BMPString": "aé温", "UniversalString": "aé温😀"}
+ALPHABETS = {
+    "NumericString": "0123456789 ",
+    "UTF8String": 'aé"\\温😀',
+    "BMPString": "aé温",
+    "UniversalString": "aé温😀",
+}
 # A type lies within itself at most this often, so that none is cut off.
 RECURSION = 3
 
@@ -82,7 +87,9 @@ class Sampler:
         if kind.TYPE == "INTEGER":
             highest = kind._const_val.ub if kind._const_val else None
             bits = 64 if highest and highest >= 2**63 else pick((7, 15, 31, 63) if self.is_extreme else (7, 7, 15, 23))
-            is_signed = self.is_extreme and not (kind._const_val and kind._const_val.lb is not None and kind._const_val.lb >= 0)
+            is_signed = self.is_extreme and not (
+                kind._const_val and kind._const_val.lb is not None and kind._const_val.lb >= 0
+            )
             value = below(-(2**bits) if is_signed else 0, 2**bits)
         elif kind.TYPE == "BIT STRING":
             length = below(1, 40)
@@ -103,7 +110,9 @@ class Sampler:
 
     def clock(self) -> list[str]:
         """Year, month, day, hour, minute and second, in two digits each."""
-        return [f"{self.random.randint(*bounds):02}" for bounds in ((0, 49), (1, 12), (1, 28), (0, 23), (0, 59), (1, 59))]
+        return [
+            f"{self.random.randint(*bounds):02}" for bounds in ((0, 49), (1, 12), (1, 28), (0, 23), (0, 59), (1, 59))
+        ]
 
     def time(self, is_utc: bool) -> Sample:
         year, month, day, hour, minute, second = self.clock()

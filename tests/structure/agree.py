@@ -27,14 +27,20 @@ def comparable(value: Any, other_readings: re.Pattern[str] | None) -> Any:
         return [comparable(item, other_readings) for item in value]
     if isinstance(value, dict):
         is_left_out = [pattern.fullmatch for pattern in (ADDED, other_readings) if pattern]
-        kept = {key: item for key, item in value.items() if item not in ("", None) and not any(each(key) for each in is_left_out)}
+        kept = {
+            key: item
+            for key, item in value.items()
+            if item not in ("", None) and not any(each(key) for each in is_left_out)
+        }
         return {key: comparable(item, other_readings) for key, item in kept.items()}
     return str(value) if isinstance(value, Decimal) else value
 
 
 def check(twoport: str, layout: Path, folder: Path) -> bool:
     ((name, expected),) = json.loads((folder / "expected.json").read_text()).items()
-    done = subprocess.run([twoport, "read", folder / "data" / name, "--config", layout], stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        [twoport, "read", folder / "data" / name, "--config", layout], stdout=subprocess.PIPE, check=True
+    )
     found = [json.loads(line, parse_float=Decimal) for line in done.stdout.splitlines()]
     if "SORTED" in expected["note"]:
         found.sort(key=lambda record: (record["COMPANY_ID"], record["AMOUNT"]))
@@ -44,7 +50,8 @@ def check(twoport: str, layout: Path, folder: Path) -> bool:
         if comparable(record, others) != comparable(wanted, others):
             print(f"{name}: found {record}, expected {wanted}")
             return False
-    print(f"{name}: {len(found)} records of {expected['record_count']}; the {len(expected['records'])} that are given are the same")
+    given = len(expected["records"])
+    print(f"{name}: {len(found)} records of {expected['record_count']}; the {given} that are given are the same")
     return len(found) == int(expected["record_count"])
 
 

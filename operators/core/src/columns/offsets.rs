@@ -64,3 +64,31 @@ pub(super) fn text(
     // ASCII is UTF-8 wherever it is cut, and there is a null bit for each row.
     unsafe { StringArray::new_unchecked(offsets, values, nulls) }
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::Array;
+
+    use super::*;
+
+    #[test]
+    fn random_gaps_give_what_arrows_checked_constructor_gives() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..500 {
+            let (rarity, letter) = (random.u8(1..30), ["x", "é"][random.usize(..2)]);
+            let value = |_| (random.u8(..rarity) == 0).then(|| letter.repeat(random.usize(..4)));
+            let values: Vec<_> = (0..100).map(value).collect();
+            let (mut offsets, mut bytes) = (Offsets::new(values.len()), Vec::new());
+            for (row, value) in values.iter().enumerate() {
+                if let Some(value) = value {
+                    bytes.extend(value.bytes());
+                    offsets.set(row, bytes.len());
+                }
+            }
+            let nulls = values.iter().map(Option::is_some).collect();
+            let column = text(offsets.finish(), bytes.into(), Some(nulls));
+            column.to_data().validate_full().unwrap();
+            assert_eq!(column, StringArray::from(values));
+        }
+    }
+}
