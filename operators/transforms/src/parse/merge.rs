@@ -80,26 +80,26 @@ impl Flatten {
     /// A row in which nothing matches adds nothing, and counts as dropped.
     pub fn apply(
         &mut self,
-        found: &mut Found,
+        found: &Found,
         rows: &Rows,
         context: &mut Context,
     ) -> Result<Rows, TransformError> {
         let (pending, mut expansion) = (&mut self.0, Expansion::default());
         let mut done = pending.start();
         for (row, &record) in rows.records.values().iter().enumerate() {
-            let (count, mut has_added) = (found.search(row), false);
+            let (count, mut has_added) = (found.count(row), false);
             // Only the fields are repeated, and with one variable not even those.
-            expansion.add(Some(&rows.batch).filter(|_| found.matches.len() > 1), row, count)?;
+            expansion.add(Some(&rows.batch).filter(|_| found.0.len() > 1), row, count)?;
             for number in 0..count {
                 if found
-                    .fields(number, count)
+                    .fields(row, number, count)
                     .zip(&pending.values)
                     .any(|(new, old)| new.is_some() && old.is_some())
                 {
                     pending.complete(&mut done);
                 }
                 for (new, old) in found
-                    .fields(number, count)
+                    .fields(row, number, count)
                     .zip(&mut pending.values)
                     .filter_map(|(new, old)| Some((new?, old)))
                 {
@@ -133,14 +133,14 @@ impl Join {
     }
 
     /// A column's text goes in once for each row, and a group's once for each match. Nulls are left out.
-    pub fn apply(&mut self, found: &mut Found, rows: &Rows) -> Result<Rows, TransformError> {
+    pub fn apply(&mut self, found: &Found, rows: &Rows) -> Result<Rows, TransformError> {
         for (row, &record) in rows.records.values().iter().enumerate() {
             self.pending.record.get_or_insert(record);
-            found.search(row);
             let mut first = 0;
-            for (matches, texts) in &found.matches {
+            for matches in &found.0 {
+                let texts = &matches.texts;
                 self.add(first, texts.is_valid(row).then(|| texts.value(row)))?;
-                for number in 0..matches.count() {
+                for number in matches.of(row) {
                     matches
                         .groups(number)
                         .zip(first + 1..)

@@ -1,20 +1,21 @@
 //! `parse`: the named groups of regular expressions as new columns.
 
+mod matches;
 mod merge;
 mod pattern;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::builder::StringBuilder;
-use arrow_array::{Array, ArrayRef, StringArray, UInt32Array};
+use arrow_array::{ArrayRef, UInt32Array};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use twoport_core::{ConfigError, Context, Rows, Transform, TransformError, TransformType};
 
+use self::matches::{Matches, NONE};
 use self::merge::{Flatten, Join};
+use self::pattern::Variable;
 pub(crate) use self::pattern::regex;
-use self::pattern::{Matches, Variable};
 use crate::columns::{as_text, batch_of, columns_of, field, find_column, position};
 use crate::expansion::Expansion;
 
@@ -70,15 +71,17 @@ impl TransformType for Parse {
 
 impl Transform for Parse {
     fn apply(&mut self, rows: Rows, context: &mut Context) -> Result<Rows, TransformError> {
-        let text = |variable: &Variable| {
-            Ok::<_, TransformError>(as_text(&find_column(&rows.batch, &variable.column)?)?)
-        };
-        let texts = self.variables.iter().map(text).collect::<Result<Vec<_>, _>>()?;
-        let mut found = Found::new(&self.variables, &texts);
+        let mut found = Found(Vec::new());
+        for variable in self.variables.iter() {
+            found.0.push(Matches::new(
+                variable,
+                as_text(&find_column(&rows.batch, &variable.column)?)?,
+            ));
+        }
         match &mut self.merge {
-            Merge::None => expand(&mut found, &rows),
-            Merge::Flatten(flatten) => flatten.apply(&mut found, &rows, context),
-            Merge::Join(join) => join.apply(&mut found, &rows),
+            Merge::None => expand(&found, &rows),
+            Merge::Flatten(flatten) => flatten.apply(&found, &rows, context),
+            Merge::Join(join) => join.apply(&found, &rows),
         }
     }
 
@@ -99,69 +102,84 @@ impl Transform for Parse {
     }
 }
 
-/// Each variable's matches in one row.
-struct Found<'a> {
-    matches: Vec<(Matches<'a>, &'a StringArray)>,
-}
+/// Each variable's matches.
+struct Found<'a>(Vec<Matches<'a>>);
 
-impl<'a> Found<'a> {
-    fn new(variables: &'a [Variable], texts: &'a [StringArray]) -> Self {
-        Self { matches: variables.iter().map(Matches::new).zip(texts).collect() }
+impl Found<'_> {
+    /// The number of combinations in `row`. A variable without a match has one, of nulls.
+    #[inline]
+    fn count(&self, row: usize) -> usize {
+        self.0.iter().fold(1, |all, matches| all.saturating_mul(matches.of(row).len().max(1)))
     }
 
-    /// Searches `row`, and gives the number of its combinations. A variable without a match has one, of nulls.
+    /// Each variable's match in one of those `count` combinations. The last variable's change fastest.
     #[inline]
-    fn search(&mut self, row: usize) -> usize {
-        let each = self
-            .matches
-            .iter_mut()
-            .map(|(matches, texts)| matches.search(texts.is_valid(row).then(|| texts.value(row))));
-        each.fold(1, |all: usize, count| all.saturating_mul(count.max(1)))
-    }
-
-    /// The fields of one of those combinations. The last variable's matches change fastest.
-    #[inline]
-    fn fields(&self, mut number: usize, mut count: usize) -> impl Iterator<Item = Option<&'a str>> {
-        self.matches.iter().flat_map(move |(matches, _)| {
-            let mut own = 0;
+    fn combination(
+        &self,
+        row: usize,
+        mut number: usize,
+        mut count: usize,
+    ) -> impl Iterator<Item = u32> {
+        self.0.iter().map(move |matches| {
+            let (mut all, mut own) = (matches.of(row), 0);
             if count > 1 {
-                count /= matches.count().max(1);
+                count /= all.len().max(1);
                 (own, number) = (number / count, number % count);
             }
-            matches.groups(own)
+            all.nth(own).unwrap_or(NONE)
         })
+    }
+
+    /// The groups of that combination.
+    fn fields(
+        &self,
+        row: usize,
+        number: usize,
+        count: usize,
+    ) -> impl Iterator<Item = Option<&str>> {
+        self.0
+            .iter()
+            .zip(self.combination(row, number, count))
+            .flat_map(|(matches, own)| matches.groups(own))
     }
 }
 
 /// A row for each combination, with each variable's fields after its column.
-fn expand(found: &mut Found, rows: &Rows) -> Result<Rows, TransformError> {
-    let len = rows.records.len();
-    let groups = found.matches.iter().flat_map(|(matches, _)| &matches.variable.groups);
-    let mut builders: Vec<_> = groups.map(|_| StringBuilder::with_capacity(len, 8 * len)).collect();
-    let (mut indices, mut expansion) = (Vec::with_capacity(len), Expansion::default());
-    for row in 0..len {
-        let count = found.search(row);
-        expansion.add(Some(&rows.batch), row, count)?;
-        for number in 0..count {
-            let mut builders = builders.iter_mut();
-            found.fields(number, count).for_each(|value| {
-                builders.next().expect("one for each field").append_option(value)
-            });
-            indices.push(row as u32);
+fn expand(found: &Found, rows: &Rows) -> Result<Rows, TransformError> {
+    let (len, mut rows) = (rows.records.len(), rows.clone());
+    let mut picked: Vec<Vec<u32>> = vec![Vec::new(); found.0.len()];
+    if found.0.iter().all(|matches| (0..len).all(|row| matches.of(row).len() <= 1)) {
+        for (picked, matches) in picked.iter_mut().zip(&found.0) {
+            picked.extend((0..len).map(|row| matches.of(row).next().unwrap_or(NONE)));
         }
+    } else {
+        let (mut indices, mut expansion) = (Vec::with_capacity(len), Expansion::default());
+        for row in 0..len {
+            let count = found.count(row);
+            expansion.add(Some(&rows.batch), row, count)?;
+            for number in 0..count {
+                picked
+                    .iter_mut()
+                    .zip(found.combination(row, number, count))
+                    .for_each(|(picked, own)| picked.push(own));
+                indices.push(row as u32);
+            }
+        }
+        rows = rows.take(&UInt32Array::from(indices))?;
     }
-    let Rows { batch, records } =
-        if indices.len() == len { rows.clone() } else { rows.take(&UInt32Array::from(indices))? };
-    let (mut columns, mut builders) = (columns_of(&batch), builders.into_iter());
-    for (matches, _) in &found.matches {
+    let (Rows { batch, records }, mut columns) = (&rows, columns_of(&rows.batch));
+    for (matches, picked) in found.0.iter().zip(&picked) {
         let Variable { column, groups, .. } = matches.variable;
         let fields = columns.iter().map(|(field, _)| field.clone()).collect();
         let after = position(&fields, column).map_or(columns.len(), |index| index + 1);
-        let arrays = groups
-            .iter()
-            .zip(&mut builders)
-            .map(|((name, _), mut builder)| (name, Arc::new(builder.finish()) as ArrayRef));
-        columns.splice(after..after, arrays.map(|(name, array)| (field(name, &array), array)));
+        let arrays = groups.iter().enumerate().map(|(group, (name, _))| {
+            let array: ArrayRef = Arc::new(matches.column(group, picked));
+            (field(name, &array), array)
+        });
+        columns.splice(after..after, arrays);
     }
-    Ok(Rows { batch: batch_of(columns, records.len(), batch.schema_ref())?, records })
+    Ok(Rows {
+        batch: batch_of(columns, records.len(), batch.schema_ref())?,
+        records: records.clone(),
+    })
 }

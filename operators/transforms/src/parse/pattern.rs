@@ -1,6 +1,11 @@
-//! `/pattern/flags`, and its matches in one text.
+//! `/pattern/flags`.
 
-use regex::{CaptureLocations, Regex, RegexBuilder};
+use regex::Regex;
+use regex_automata::MatchKind;
+use regex_automata::meta::{self, Cache};
+use regex_automata::util::pool::Pool;
+use regex_automata::util::prefilter::Prefilter;
+use regex_automata::util::syntax;
 use serde_json::Value;
 use twoport_core::ConfigError;
 
@@ -20,12 +25,12 @@ pub(crate) fn regex(written: &str) -> Result<Regex, ConfigError> {
             "the pattern has a backspace; for a word's border, write `\\\\b` within double quotes",
         ));
     }
-    let mut builder = RegexBuilder::new(pattern);
+    let mut whole = String::new();
     for flag in flags.chars() {
-        match flag {
-            'i' => builder.case_insensitive(true),
-            'm' => builder.multi_line(true).crlf(true),
-            's' => builder.dot_matches_new_line(true),
+        whole += match flag {
+            'i' => "(?i)",
+            'm' => "(?mR)",
+            's' => "(?s)",
             // Only named groups are ever kept, and every match is.
             'x' | 'n' | 'g' => continue,
             _ => {
@@ -35,7 +40,7 @@ pub(crate) fn regex(written: &str) -> Result<Regex, ConfigError> {
             }
         };
     }
-    builder.build().map_err(|error| {
+    Regex::new(&(whole + pattern)).map_err(|error| {
         let message = error.to_string();
         let is_unsupported = message.contains("look-around") || message.contains("backreferences") || pattern.contains("\\k<");
         let hint = if is_unsupported { "\nlookaround and backreferences are left out so that a search takes linear time; use groups and `filter`" } else { "" };
@@ -43,19 +48,25 @@ pub(crate) fn regex(written: &str) -> Result<Regex, ConfigError> {
     })
 }
 
+type NewCache = Box<dyn Fn() -> Cache + Send + Sync>;
+
+/// A column and its pattern, on the regex crate's engine, which can be told where a match begins.
 pub(super) struct Variable {
     pub column: String,
-    regex: Regex,
+    pub regex: meta::Regex,
+    pub caches: Pool<Cache, NewCache>,
+    /// What every match begins with one of, if that is quick to look for.
+    pub literals: Option<Prefilter>,
     /// Each one's column, and its number in the pattern.
     pub groups: Vec<(String, usize)>,
 }
 
 impl Variable {
     pub fn new(column: &str, pattern: &Value, may_lack_groups: bool) -> Result<Self, ConfigError> {
-        let regex = regex(
+        let checked = regex(
             pattern.as_str().ok_or_else(|| ConfigError::new("expected \"/pattern/flags\""))?,
         )?;
-        let named = regex
+        let named = checked
             .capture_names()
             .enumerate()
             .filter_map(|(number, name)| Some((format!("{column}.{}", name?), number)));
@@ -65,58 +76,21 @@ impl Variable {
                 "the pattern has no named group, such as (?<amount>\\d+)",
             ));
         }
-        Ok(Self { column: column.to_owned(), regex, groups })
-    }
-}
-
-pub(super) struct Matches<'a> {
-    pub variable: &'a Variable,
-    locations: CaptureLocations,
-    /// Each match's groups, one match after the other.
-    found: Vec<Option<&'a str>>,
-    count: usize,
-}
-
-impl<'a> Matches<'a> {
-    pub fn new(variable: &'a Variable) -> Self {
-        Self {
-            variable,
-            locations: variable.regex.capture_locations(),
-            found: Vec::new(),
-            count: 0,
-        }
-    }
-
-    /// Gives how many there are. A match of no characters is none.
-    #[inline]
-    pub fn search(&mut self, text: Option<&'a str>) -> usize {
-        let (text, mut at) = (text.unwrap_or_default(), 0);
-        self.found.clear();
-        self.count = 0;
-        while at < text.len()
-            && let Some(found) = self.variable.regex.captures_read_at(&mut self.locations, text, at)
-        {
-            if found.is_empty() {
-                at = text.ceil_char_boundary(found.end() + 1);
-                continue;
-            }
-            let group = |&(_, number): &(String, usize)| {
-                self.locations.get(number).map(|(start, end)| &text[start..end])
-            };
-            self.found.extend(self.variable.groups.iter().map(group));
-            (at, self.count) = (found.end(), self.count + 1);
-        }
-        self.count
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// Of the match with this `number`; nulls if there is none.
-    #[inline]
-    pub fn groups(&self, number: usize) -> impl Iterator<Item = Option<&'a str>> {
-        let width = self.variable.groups.len();
-        (number * width..(number + 1) * width).map(|index| self.found.get(index).copied().flatten())
+        let tree =
+            syntax::parse(checked.as_str()).map_err(|error| ConfigError::new(error.to_string()))?;
+        let regex = meta::Builder::new()
+            .build_from_hir(&tree)
+            .map_err(|error| ConfigError::new(error.to_string()))?;
+        let is_anchored = tree.properties().look_set_prefix().contains_anchor_haystack();
+        let literals = Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &tree)
+            .filter(|literals| literals.is_fast() && !is_anchored);
+        let (column, owner) = (column.to_owned(), regex.clone());
+        Ok(Self {
+            column,
+            regex,
+            caches: Pool::new(Box::new(move || owner.create_cache())),
+            literals,
+            groups,
+        })
     }
 }

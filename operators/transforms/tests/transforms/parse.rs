@@ -154,3 +154,35 @@ fn random_lines_flatten_as_a_plain_loop_would_have_them() {
         assert_eq!(run_flow(&file, json!({"transforms": [parse, rename]})).rows, expected);
     }
 }
+
+#[test]
+fn random_cells_have_the_matches_that_the_regex_crate_finds_in_each_alone() {
+    let mut random = fastrand::Rng::with_seed(9);
+    let patterns = [
+        "ab(?<n>\\d)",
+        "\\bab(?<n>é?)",
+        "(?i)(?<n>ab|ba1)$",
+        "^ab(?<n>.)",
+        "(?<n>1*)",
+        "(?<n>ab)?é",
+    ];
+    for pattern in patterns {
+        let cell = |_| {
+            (0..random.usize(..7))
+                .map(|_| ["ab", "a", "b", "1", " ", "é", "A"][random.usize(..7)])
+                .collect()
+        };
+        let (cells, regex): (Vec<String>, _) =
+            ((0..400).map(cell).collect(), regex::Regex::new(pattern).unwrap());
+        let expected = cells.iter().flat_map(|cell| {
+            let found = regex.captures_iter(cell).filter(|found| !found[0].is_empty());
+            let found: Vec<_> =
+                found.map(|found| found.name("n").map(|group| group.as_str())).collect();
+            if found.is_empty() { vec![None] } else { found }
+        });
+        let column = Arc::new(StringArray::from(cells.clone())) as ArrayRef;
+        let options = json!({"transforms": [{"type": "parse", "map": {"a": pattern}}]});
+        let out = through(Batches(vec![("", vec![("a", column)])]), "", &options);
+        assert_eq!(out.pick("a.n"), expected.collect::<Value>(), "{pattern}");
+    }
+}
