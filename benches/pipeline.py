@@ -19,15 +19,21 @@ TWOPORT = HERE.parent / "target/release/twoport"
 WORK = HERE.parent / "target/pipeline-bench"
 
 
-def measure(label: str, count: int, unit: str, *args: str | Path) -> None:
+def timed(*args: str | Path) -> tuple[float, float]:
+    """Seconds, and peak MiB."""
     started = time.perf_counter()
     process = subprocess.Popen([TWOPORT, *args], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     if status != 0:
         sys.exit(f"twoport {args} failed")
+    return seconds, usage.ru_maxrss / 1024
+
+
+def measure(label: str, count: int, unit: str, *args: str | Path) -> None:
+    seconds, memory = timed(*args)
     rate = f"{count / seconds:,.0f} {unit}/s" if count > 1 else ""
-    print(f"| {label} | {seconds:.3f} s | {rate} | {usage.ru_maxrss / 1024:.0f} MiB |", flush=True)
+    print(f"| {label} | {seconds:.3f} s | {rate} | {memory:.0f} MiB |", flush=True)
 
 
 def small_files(folder: Path, calls: Path, count: int) -> None:

@@ -12,6 +12,7 @@ on_both_outputs!(
     a_merged_row_is_sent_again_only_if_its_file_adds_to_it,
     a_row_of_an_unfinished_line_is_withdrawn_if_the_whole_line_gives_none,
     a_missing_column_fails_the_file_until_the_transform_is_mended,
+    a_type_that_widens_starts_a_generation_only_if_old_rows_would_differ,
 );
 
 const LOG: &str = "08:00 INFO start\n08:01 ERROR jam, \"belt 2\"\n\n08:02 WARN slow\nnoise\n";
@@ -112,6 +113,21 @@ fn a_missing_column_fails_the_file_until_the_transform_is_mended(mut site: Site)
     assert_eq!(site.picked("records", "/lot"), json!(["A"]));
 }
 
+fn a_type_that_widens_starts_a_generation_only_if_old_rows_would_differ(mut site: Site) {
+    let digits = json!({"type": "parse", "flatten": true, "map": {"n": "/(?<digit>\\d)/"}});
+    site.config["parsers"][0]["transforms"] = json!([digits]);
+    site.deliver("a.csv", "n\n");
+    // As text, `2.50` has a digit that it had not as a float.
+    for more in ["1\n", "2.50\n", "x\n"] {
+        site.append("a.csv", more);
+        site.once(0);
+    }
+    assert_eq!(site.picked("records", "/n.digit"), json!(["1", "2", "5", "1", "2", "5", "0"]));
+    let metrics = site.messages("metrics");
+    assert_eq!(pick(&metrics, "/replaces"), json!([null, null, metrics[0]["fileId"]]));
+    assert_eq!(pick(&metrics, "/emitted"), json!([1, 3, 4]));
+}
+
 #[test]
 fn read_applies_transforms_and_names_each_rows_branch() {
     let site = with_log_parser(Site::folder());
@@ -120,6 +136,20 @@ fn read_applies_transforms_and_names_each_rows_branch() {
     read.args(["read", "--source", "--config"]).arg(site.pipeline()).arg(site.path("inbox/a.log"));
     let rows = Copy::start(&mut read).end().with_code(0).lines();
     assert_eq!(pick(&rows, "/_source/branch"), json!(["errors", "loud", "loud", null]));
+}
+
+#[test]
+fn the_documents_of_an_archive_are_numbered_across_its_members() {
+    let (mut site, mut zip) =
+        (Site::folder(), zip::ZipWriter::new(std::io::Cursor::new(Vec::new())));
+    for (name, text) in [("1.csv", "a\nb\n"), ("2.csv", "c\n")] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, text.as_bytes()).unwrap();
+    }
+    site.config["parsers"][0]["parser_type"] = "tabular".into();
+    site.deliver("z.zip", zip.finish().unwrap().into_inner());
+    site.once(0);
+    assert!(site.messages("records")[2]["xml"].as_str().unwrap().contains("<subDocId>z.zip-2<"));
 }
 
 #[test]

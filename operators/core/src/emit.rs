@@ -209,7 +209,8 @@ impl<'a> Emit<'a> {
         self.member.as_ref().map(|(name, _)| name.clone())
     }
 
-    fn next_record(&self) -> u64 {
+    /// The number that the next record gets. In an archive, it counts those of the members before.
+    pub fn next_record(&self) -> u64 {
         self.report.counts.parsed + self.report.counts.invalid
     }
 

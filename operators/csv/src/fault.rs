@@ -45,7 +45,12 @@ impl Fault {
             Self::FieldCount { found, expected, kind } => {
                 let owner = kind.map_or("the header".into(), |kind| format!("the kind `{kind}`"));
                 let fields = if found == 1 { "field" } else { "fields" };
-                invalid("field_count", &format!("{found} {fields}, {owner} has {expected}"))
+                let hint = if expected == 1 {
+                    "; if the file has one column, set `separator` to a character that it lacks"
+                } else {
+                    ""
+                };
+                invalid("field_count", &format!("{found} {fields}, {owner} has {expected}{hint}"))
             }
             Self::UnclosedQuote => {
                 invalid("unclosed_quote", "a quote opens on this line and does not close")

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use twoport_core::{ReadError, Source};
-use twoport_table::{Columns, SAMPLE_ROWS, Table, title_rows, units_message};
+use twoport_table::{Columns, SAMPLE_ROWS, Table, headless_message, title_rows, units_message};
 
 use crate::detect::{self, SEPARATORS};
 use crate::dialect::Dialect;
@@ -58,7 +58,7 @@ pub(crate) struct Head {
     pub row_bytes: usize,
     /// A space follows each separator, and is no part of the cell.
     pub is_spaced: bool,
-    /// See [`units_message`].
+    /// See [`units_message`] and [`headless_message`].
     pub units: Option<String>,
 }
 
@@ -104,8 +104,10 @@ impl Head {
         let mut sample = vec![0; (source.len() - from.offset).min(SAMPLE_BYTES as u64) as usize];
         source.read_at(&mut sample, from.offset)?;
 
-        let announced =
-            announced_separator(&sample).filter(|_| !is_no_separator(&dialect.separator));
+        let announced = announced_separator(&sample).filter(|&announced| {
+            let is_other = options.separator.as_deref().is_some_and(|given| given != announced);
+            !is_no_separator(&dialect.separator) && (options.header || !is_other)
+        });
         if announced.is_some() {
             (from, _) = lines::skip(source, from, 1)?;
         }
@@ -156,7 +158,7 @@ impl Head {
                 .take(telling)
                 .map(|row| row.cells.len())
                 .max();
-            let width = widest.max(earlier.map(|earlier| earlier.columns.types.len())).unwrap_or(1);
+            let width = earlier.map(|earlier| earlier.columns.types.len()).or(widest).unwrap_or(1);
             let names: Vec<_> = (0..width).map(|index| format!("column{index}")).collect();
             return Ok(Some(Self { row_bytes, ..Self::named(dialect, &names, from) }));
         }
@@ -164,7 +166,7 @@ impl Head {
         let first_row_is_full =
             rows.get(titles + 1).is_some_and(|row| row.cells.len() == rows[titles].cells.len());
         let top = top_rows(&rows);
-        let units = units_message(&top[titles + 1..]);
+        let units = headless_message(&top[titles]).or_else(|| units_message(&top[titles + 1..]));
         let shown = top[..titles].iter().map(|row| row.title(&dialect.separator)).collect();
         let Line { start, next, cells, fault } = rows.swap_remove(titles);
         if let Some(fault) = fault {

@@ -12,6 +12,7 @@ use crate::encoding::{self, Text};
 use crate::head::{Detected, Head};
 use crate::kinds::Kinds;
 use crate::splitter::Shape;
+use crate::whole_lines::is_no_separator;
 use crate::{CsvOptions, ShortRows, lines, notices};
 
 /// Reads delimited text into typed batches.
@@ -156,8 +157,11 @@ impl Reader for CsvReader {
             return emit.empty_file(self.options.skip_empty_files);
         };
 
-        let totals =
-            if self.kinds.is_some() { None } else { notices::totals(&text.source, &head)? };
+        let totals = if self.kinds.is_some() || is_no_separator(&head.dialect.separator) {
+            None
+        } else {
+            notices::totals(&text.source, &head)?
+        };
         let messages =
             title_message(&head.titles).into_iter().chain(head.units.clone()).chain(totals);
         messages.chain(table.messages().iter().cloned()).for_each(|message| emit.message(message));

@@ -77,6 +77,7 @@ pub fn invalid(invalid: &Invalid, record: u64, provenance: Provenance) -> Lines 
     }
     let (mut source, after) = provenance.fields(None, None);
     source.insert("record".into(), record.into());
+    source.extend(provenance.part.map(|part| ("part".into(), part.into())));
     source.extend(after);
     Lines::of(&Message { invalid, _source: source })
 }

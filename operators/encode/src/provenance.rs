@@ -25,12 +25,14 @@ pub struct Provenance<'a> {
     pub member: Option<&'a str>,
     /// The branch, likewise.
     pub branch: Option<&'a str>,
+    /// The first of its record's rows that an invalid tuple is about, if not all.
+    pub part: Option<u32>,
 }
 
 impl<'a> Provenance<'a> {
     /// For records that are sent for the first time.
     pub fn new(origin: &'a Origin) -> Self {
-        Self { origin, supersedes: false, member: None, branch: None }
+        Self { origin, supersedes: false, member: None, branch: None, part: None }
     }
 
     /// The same, for this invalid record.

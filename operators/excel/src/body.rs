@@ -33,6 +33,8 @@ pub(crate) struct Body<'a> {
     pub stored: Vec<Stored>,
     /// The sheet's columns whose numbers are cut to the 15 digits that a spreadsheet shows.
     pub exact: Vec<u16>,
+    /// Those whose stored numbers get a decimal comma, to be read like the text among them.
+    pub with_commas: Vec<u16>,
     /// By [`ERROR`] and [`UNCALCULATED`]: how many there are, and which is the first.
     pub lacking: BTreeMap<Stored, (u64, String)>,
     /// See [`totals_message`].
@@ -58,6 +60,7 @@ impl<'a> Body<'a> {
             columns: Vec::new(),
             stored: Vec::new(),
             exact: Vec::new(),
+            with_commas: Vec::new(),
             lacking: BTreeMap::new(),
             totals: None,
         };
@@ -130,6 +133,7 @@ impl<'a> Body<'a> {
         while block.read(self.spool, &mut bytes)? {
             block.rows.retain(|row| self.rows.contains(&row.number.into()));
             self.cut_digits(&mut block);
+            self.put_commas(&mut block);
             for rows in block.rows.chunks(MOST_CELLS / self.columns.len().max(1)) {
                 if take(&block, rows)?.is_break() {
                     return Ok(());
@@ -153,6 +157,19 @@ impl<'a> Body<'a> {
                 value::number(shown, text);
                 cell.span.end = text.len() as u32;
             }
+        }
+    }
+
+    fn put_commas(&self, Block { cells, text, .. }: &mut Block) {
+        if self.with_commas.is_empty() {
+            return;
+        }
+        for cell in cells
+            .iter()
+            .filter(|cell| cell.stored == FLOAT && self.with_commas.contains(&cell.column))
+        {
+            let spelt = text[cell.span.range()].replace('.', ",");
+            text.replace_range(cell.span.range(), &spelt);
         }
     }
 

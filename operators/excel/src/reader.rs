@@ -140,6 +140,11 @@ impl ExcelReader {
             if matches!(each.data_type, DataType::Decimal | DataType::Integer) {
                 body.exact.push(body.columns[index]);
             }
+            let is_number =
+                matches!(each.data_type, DataType::Decimal | DataType::Integer | DataType::Float);
+            if is_number && body.stored[index] & TEXT != 0 && self.notation.has_decimal_comma() {
+                body.with_commas.push(body.columns[index]);
+            }
             declared.push(each.clone());
         }
         let mut survey = Survey::new(names.to_vec(), &declared, options.infer_types)?
@@ -156,7 +161,9 @@ impl ExcelReader {
         }
         for (index, &stored) in body.stored.iter().enumerate() {
             // Options about spelling say that some text is meant as numbers or dates.
-            if !(stored == TEXT && self.notation.is_given()) {
+            let is_spelt = (stored == TEXT && self.notation.is_given())
+                || body.with_commas.contains(&body.columns[index]);
+            if !is_spelt {
                 survey.stored_as(index, column_type(stored), stored != TEXT);
             }
         }

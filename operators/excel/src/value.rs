@@ -98,6 +98,9 @@ fn serial(value: &ExcelDateTime, from_1904: bool, out: &mut String) -> Option<St
     let day = match (micros.div_euclid(DAY), from_1904) {
         _ if value.is_duration() => return Some(duration(micros, out)),
         (0, _) => return Some(time(micros, out)),
+        // Other programs count whole days back from day 0. With a time, it may be a negative duration.
+        (day @ ..0, false) if micros % DAY == 0 => DAY_ZERO_1900 + day,
+        (day @ ..0, true) if micros % DAY == 0 => DAY_ZERO_1904 + day,
         // The 1900 calendar has a 29 February, which that year had not.
         (..0, _) | (60, false) => return None,
         (day, true) => DAY_ZERO_1904 + day,

@@ -11,7 +11,7 @@ use twoport_table::column_names;
 use crate::decode::Decoder;
 use crate::footer;
 use crate::leaves::{self, Leaf};
-use crate::pandas::RangeIndex;
+use crate::pandas::{RangeIndex, periods};
 use crate::schema::{Column, Schema, select};
 use crate::trouble::damaged;
 
@@ -103,7 +103,12 @@ impl Reader for ParquetReader {
                         let array = arrays.next().expect("an array for each stored column");
                         let convert =
                             &mut |array: &_| own.next().unwrap_or(Leaf::Plain).convert(array);
-                        leaves::replace(array, convert)
+                        let frequency = schema.frequencies[at].as_ref();
+                        frequency
+                            .map_or_else(
+                                || leaves::replace(array, convert),
+                                |frequency| periods(array, frequency),
+                            )
                             .map_err(|error| unfit(&names[at], &error))?
                     }
                 };

@@ -18,6 +18,8 @@ pub(crate) struct Schema {
     pub mended: SchemaDescriptor,
     /// The Arrow types to read, one for each top-level column that has values.
     pub fields: Fields,
+    /// For each of them, the frequency of its periods, if it holds any.
+    pub frequencies: Vec<Option<String>>,
 }
 
 /// A top-level column.
@@ -51,7 +53,9 @@ impl Schema {
             );
             Ok::<_, ReadError>(bare)
         })?;
-        Ok(Self { fields: arrow.fields().iter().map(plain).collect(), mended })
+        let frequencies =
+            arrow.fields().iter().map(|field| crate::pandas::frequency(field)).collect();
+        Ok(Self { fields: arrow.fields().iter().map(plain).collect(), frequencies, mended })
     }
 }
 

@@ -12,7 +12,7 @@ use crate::cells::Cells;
 use crate::column::{Column, spelled, text_array};
 use crate::heap::{Heap, Value};
 use crate::numpy::Array;
-use crate::period::Frequency;
+use crate::period;
 use crate::trouble::{OrDamaged, Result, deeper, unsupported};
 
 /// The columns of one block.
@@ -67,7 +67,7 @@ fn backed(cells: &mut Cells, class: Value, state: Value, depth: usize) -> Result
         // The numbers are in UTC, whatever the zone.
         (_, "DatetimeTZDtype") => Ok(plain.map(in_utc).collect()),
         (Value::Global(&"PeriodArray"), _) => {
-            let frequency = Frequency::of_dtype(cells.heap, dtype);
+            let frequency = period::of_dtype(cells.heap, dtype);
             let frequency = frequency.ok_or_else(|| unsupported("periods of a rare frequency"))?;
             Ok(plain.map(|ordinals| periods(ordinals, frequency)).collect())
         }
@@ -85,7 +85,7 @@ fn in_utc(column: Column) -> Column {
     })
 }
 
-fn periods(ordinals: Column, frequency: Frequency) -> Column {
+fn periods(ordinals: Column, frequency: twoport_table::Frequency) -> Column {
     ordinals.map(move |ordinals| {
         let ordinals = ordinals.as_primitive_opt::<Int64Type>().or_damaged("a period")?.values();
         let spell = |&ordinal: &i64| {

@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use crate::globals::{Name, refused};
 use crate::heap::{Heap, Value};
 use crate::numpy::Dtype;
-use crate::period::Frequency;
+use crate::period;
 use crate::trouble::{OrDamaged, Result};
 
 pub(crate) const TOO_FAR: Value = Value::Unreadable(&"a time that is too far away");
@@ -57,7 +57,7 @@ pub(crate) fn construct(heap: &mut Heap, name: Name, arguments: Value) -> Result
                 Err(_) => Value::Unreadable(&"a NumPy value of a rare type"),
             }
         }
-        ("Period", _) => match Frequency::of_offset(heap, second).zip(third.int()) {
+        ("Period", _) => match period::of_offset(heap, second).zip(third.int()) {
             Some((frequency, ordinal)) => {
                 frequency.spell(ordinal).map_or(Ok(TOO_FAR), |text| heap.add_text(&text))?
             }

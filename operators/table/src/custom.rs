@@ -110,8 +110,14 @@ impl Custom {
                 Some(',') => is_doubtful || guess.has_decimal_point,
                 Some(_) => false,
                 None => {
+                    // A program that writes `1.200` for 1.2 writes `950.000` too.
+                    let is_uneven = guess.has_whole
+                        && self
+                            .usual_decimal
+                            .map_or(self.point == Proof::None, |usual| usual == ',');
                     is_doubtful
-                        && (self.comma > Proof::None
+                        && (is_uneven
+                            || self.comma > Proof::None
                             || (self.point == Proof::None
                                 && (self.has_open_commas || self.usual_decimal == Some(','))))
                 }

@@ -32,6 +32,8 @@ pub(crate) struct Guess {
     pub has_decimal_point: bool,
     /// Some number is of that form.
     pub has_doubtful_point: bool,
+    /// Some number has no point.
+    pub has_whole: bool,
     /// The cell that made the column text, or one soon after it, is a number with a comma.
     pub has_comma: bool,
 }
@@ -42,6 +44,7 @@ impl Guess {
         evidence: false,
         has_decimal_point: false,
         has_doubtful_point: false,
+        has_whole: false,
         has_comma: false,
     };
 
@@ -75,6 +78,7 @@ impl Guess {
         self.evidence |= other.evidence;
         self.has_decimal_point |= other.has_decimal_point;
         self.has_doubtful_point |= other.has_doubtful_point;
+        self.has_whole |= other.has_whole;
         self.has_comma |= other.has_comma;
     }
 
@@ -93,11 +97,15 @@ impl Guess {
             // Run past the cells that plainly allow all that is still possible.
             let plain = match self.possible {
                 _ if !self.evidence => 0,
-                FLOAT if !(self.has_decimal_point || self.has_doubtful_point) => {
+                FLOAT if self.has_whole && !(self.has_decimal_point || self.has_doubtful_point) => {
                     count_plain(cells, |cell| is_plain_integer(bytes, cell))
                 }
+                FLOAT if !(self.has_decimal_point || self.has_doubtful_point) => 0,
                 FLOAT if !self.has_decimal_point => count_plain(cells, |cell| {
-                    is_plain_float(bytes, cell) && !shows_decimal_point(&bytes[cell.range()])
+                    let number = &bytes[cell.range()];
+                    is_plain_float(bytes, cell)
+                        && !shows_decimal_point(number)
+                        && (self.has_whole || number.contains(&b'.'))
                 }),
                 FLOAT => count_plain(cells, |cell| is_plain_float(bytes, cell)),
                 both if both & !(INTEGER | FLOAT) == 0 => {
@@ -141,7 +149,15 @@ impl Guess {
         };
         let has_decimal_point = possible == FLOAT && shows_decimal_point(cell.as_bytes());
         let has_doubtful_point = possible == FLOAT && !has_decimal_point && cell.contains('.');
-        Self { possible, evidence: true, has_decimal_point, has_doubtful_point, has_comma: false }
+        let has_whole = possible & (INTEGER | FLOAT) != 0 && !cell.contains('.');
+        Self {
+            possible,
+            evidence: true,
+            has_decimal_point,
+            has_doubtful_point,
+            has_whole,
+            has_comma: false,
+        }
     }
 }
 

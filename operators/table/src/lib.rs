@@ -37,6 +37,7 @@ mod label;
 mod names;
 mod notation;
 mod number;
+mod period;
 mod question;
 mod readings;
 mod spelling;
@@ -53,10 +54,13 @@ pub use grid::{Grid, Span};
 pub use label::{labelled, labelled_schema};
 pub use names::{MOST_COLUMNS, column_names, position};
 pub use notation::Notation;
+pub use period::Frequency;
 pub use spelling::Spelling;
 pub use survey::Survey;
 pub use table::{CHUNK_SIZE, Columns, Converted, Misfit, Table};
 pub use texts::Texts;
 pub use time::push_pair;
-pub use top::{SAMPLE_ROWS, TopRow, title_message, title_rows, totals_message, units_message};
+pub use top::{
+    SAMPLE_ROWS, TopRow, headless_message, title_message, title_rows, totals_message, units_message,
+};
 pub use types::{ColumnType, DataType, DeclaredType};

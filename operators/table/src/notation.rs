@@ -80,6 +80,11 @@ impl Notation {
             || self.day_first.is_some()
     }
 
+    /// Whether they say that the decimal mark is a comma.
+    pub fn has_decimal_comma(&self) -> bool {
+        self.decimal == Some(',')
+    }
+
     /// Whether `null_values` lists `cell`.
     #[inline]
     pub fn is_null(&self, cell: &str) -> bool {

@@ -61,8 +61,38 @@ pub fn title_rows(rows: &[TopRow]) -> usize {
     let Some((width, _)) = widths.into_iter().max_by_key(|&(width, count)| (count, width)) else {
         return 0;
     };
-    let count = narrow_titles(rows, width);
+    let count = Some(narrow_titles(rows, width))
+        .filter(|&count| count > 0)
+        .or_else(|| preamble(rows, width))
+        .unwrap_or(0);
     count + usize::from(is_above_header(&rows[count..], width))
+}
+
+/// Lines such as `Operator;Bob` above a blank row and a wider table, whose header names its values.
+fn preamble(rows: &[TopRow], width: usize) -> Option<usize> {
+    let count = rows.iter().position(|row| row.used() >= width)?;
+    let (lines @ [_, ..], [header, body @ ..]) = rows.split_at(count) else { return None };
+    let are_labelled = lines.iter().all(|row| row.used() <= 2 && is_name(&row.cells[0]));
+    let names_values = (0..width).any(|column| has_values(body, column));
+    (header.follows_gap
+        && are_labelled
+        && names_values
+        && header.cells[..width].iter().all(|cell| is_name(cell)))
+    .then_some(count)
+}
+
+/// Whether a row is a name and then rising years or ISO dates, as above a table of one column a period.
+fn names_periods(row: &TopRow) -> bool {
+    let is_period = |cell: &String| {
+        let (year, rest) = cell.split_at_checked(4).unwrap_or_default();
+        year.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
+            && (rest.is_empty() || rest.starts_with('-'))
+    };
+    let [first, periods @ ..] = &row.cells[..row.used()] else { return false };
+    is_name(first)
+        && periods.len() > 1
+        && periods.iter().all(is_period)
+        && periods.is_sorted_by(|one, next| one < next)
 }
 
 fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
@@ -94,7 +124,7 @@ fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
         header.cells[..header.used()].iter().all(|cell| is_name(cell) && !cell.starts_with(' '));
     let is_header =
         (names_values && !is_value(&header.cells[0])) || (reads_like_title && is_all_names);
-    if is_header { count } else { 0 }
+    if is_header || (first.used() == 1 && names_periods(header)) { count } else { 0 }
 }
 
 /// Whether the first of `rows` names groups of the columns that the second names, as merged cells
@@ -117,6 +147,13 @@ pub fn title_message(titles: &[String]) -> Option<String> {
     Some(format!(
         "{count} {rows} taken for a title, from {first:?}; if that is wrong, set `header_row_number`, or `skip_rows` and `column_names`"
     ))
+}
+
+/// A message if every name of `header` is a number or a date.
+pub fn headless_message(header: &TopRow) -> Option<String> {
+    header.cells[..header.used()].iter().all(|cell| is_value(cell)).then(|| {
+        "the first row was taken for the header, but holds only numbers or dates; if it is data, set `column_names`, or `header` to false".into()
+    })
 }
 
 /// A message if the first row of `body` holds no value, where the others have numbers or dates.

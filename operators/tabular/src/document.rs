@@ -19,7 +19,7 @@ pub(crate) fn is_element_name(name: &str) -> bool {
     let is_letter = |each: char| {
         each.is_ascii_alphabetic()
             || each == '_'
-            || matches!(each, 'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ÿ' | 'Α'..='Ρ' | 'Σ'..='ώ' | 'А'..='я' | 'ぁ'..='ゔ' | 'ァ'..='ヺ' | '一'..='龥')
+            || matches!(each, 'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ı' | 'Ĵ'..='ľ' | 'Ł'..='ň' | 'Ŋ'..='ž' | 'Α'..='Ρ' | 'Σ'..='ώ' | 'А'..='я' | 'ぁ'..='ゔ' | 'ァ'..='ヺ' | '一'..='龥')
     };
     name.starts_with(is_letter)
         && name
@@ -82,9 +82,15 @@ impl Template {
         mappings: &[Mapping],
     ) -> Result<Self, ReadError> {
         let columns = || batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+        // Letter case counts only if it has to.
+        let is_for = |Mapping { from, .. }: &Mapping, column: &str| {
+            column == from
+                || (column.to_lowercase() == from.to_lowercase()
+                    && columns().all(|other| other != from))
+        };
         // A typo must not leave a column unmapped.
         if let Some(Mapping { from, .. }) =
-            mappings.iter().find(|mapping| columns().all(|column| column != mapping.from))
+            mappings.iter().find(|mapping| !columns().any(|column| is_for(mapping, column)))
         {
             let hint = nearest(from, columns())
                 .map(|meant| format!("; did you mean `{meant}`?"))
@@ -97,7 +103,7 @@ impl Template {
         let (mut between, mut closing) =
             (Vec::new(), "</subDocId><extension source=\"TabularSubJobExtractor\">".to_owned());
         for column in columns() {
-            let (open, close) = match mappings.iter().find(|mapping| mapping.from == column) {
+            let (open, close) = match mappings.iter().find(|mapping| is_for(mapping, column)) {
                 Some(Mapping { to, .. }) => (format!("<{to}>"), format!("</{to}>")),
                 None => (format!("<field name=\"{}\">", escaped(column)), "</field>".to_owned()),
             };
@@ -117,14 +123,14 @@ impl Template {
         self.opening.len() + self.between.iter().map(String::len).sum::<usize>()
     }
 
-    /// A document for each row, and how many characters had to be replaced.
-    pub fn fill(&self, batch: &RecordBatch, records: &[u64]) -> (StringArray, u64) {
+    /// A document for each row, numbered from `first`, and how many characters had to be replaced.
+    pub fn fill(&self, batch: &RecordBatch, records: &[u64], first: u64) -> (StringArray, u64) {
         let columns: Vec<_> =
             batch.columns().iter().map(|column| column.as_string::<i32>()).collect();
         let (mut text, mut offsets, mut replaced) =
             (String::with_capacity(records.len() * self.len() * 3 / 2), vec![0], 0);
         for (row, &record) in records.iter().enumerate() {
-            text.extend([&self.opening, itoa::Buffer::new().format(record)]);
+            text.extend([&self.opening, itoa::Buffer::new().format(first + record)]);
             for (column, before) in columns.iter().zip(&self.between) {
                 text.push_str(before);
                 replaced += escape(column.value(row), &mut text);

@@ -23,6 +23,8 @@ pub struct TabularOptions {
     /// Whether the cells are columns too, for conditions and keys.
     pub keep_columns: bool,
     /// As the CSV reader's.
+    pub skip_rows: Option<u64>,
+    /// As the CSV reader's.
     pub file_encoding: Option<String>,
     /// As the CSV reader's.
     pub skip_empty_files: bool,

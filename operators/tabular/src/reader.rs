@@ -68,6 +68,7 @@ impl TabularReader {
             header: options.headers_on_first_row,
             infer_types: false,
             short_rows: ShortRows::Pad,
+            skip_rows: options.skip_rows,
             file_encoding: options.file_encoding,
             skip_empty_files: options.skip_empty_files,
             chunk_size: options.chunk_size.unwrap_or(usual.chunk_size),
@@ -107,6 +108,7 @@ impl Reader for TabularReader {
 
         let mut relay = Relay {
             reader: self,
+            first: emit.next_record(),
             emit,
             detected,
             template: None,
@@ -136,6 +138,8 @@ impl Reader for TabularReader {
 struct Relay<'a, 'e> {
     reader: &'a TabularReader,
     emit: &'a mut Emit<'e>,
+    /// The number of the table's first record in its file.
+    first: u64,
     detected: Detected,
     template: Option<Template>,
     /// Invalid rows come before the batch that they lie within, and wait here for their places.
@@ -190,7 +194,7 @@ impl Relay<'_, '_> {
             if unfinished {
                 self.emit.unfinished();
             }
-            let (xml, replaced) = template.fill(&batch, records);
+            let (xml, replaced) = template.fill(&batch, records, self.first);
             self.replaced += replaced;
             let cells = batch
                 .schema_ref()

@@ -175,3 +175,10 @@ fn a_file_that_is_renamed_half_way_gives_the_same_documents() {
     renamed.earlier = report.detected.map(|detected| Earlier { detected, may_widen: true });
     assert_eq!(read_source(json!({}), &renamed).0, before);
 }
+
+#[test]
+fn a_mapping_takes_any_letter_case_and_a_name_of_any_european_letters() {
+    let options = json!({"headersOnFirstRow": true, "metadataMap": {"lot": "część"}});
+    let (documents, ..) = read_source(options, &Source::from_bytes("t.csv", "Lot\nA\n"));
+    assert_eq!(cells(&documents[0]), [("część".to_owned(), "A".to_owned())]);
+}

@@ -63,7 +63,12 @@ pub fn as_text(array: &ArrayRef) -> Result<StringArray, ArrowError> {
     for row in 0..array.len() {
         match nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
             true => text.append_null(),
-            false => text.append_value(String::from_utf8_lossy(cells.get(row, &mut scratch)?)),
+            false => {
+                let cell = cells.get(row, &mut scratch)?;
+                // `7` is the same key and the same text whether or not its file also has a `7.5`.
+                let whole = cell.strip_suffix(b".0").filter(|_| array.data_type().is_floating());
+                text.append_value(String::from_utf8_lossy(whole.unwrap_or(cell)));
+            }
         }
     }
     Ok(text.finish())

@@ -1,13 +1,10 @@
 //! Conditions on columns, for `filter` and for branches.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, BooleanArray, Datum, RecordBatch, Scalar, StringArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_buffer::BooleanBuffer;
-use arrow_cast::cast;
-use arrow_ord::cmp;
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::ArrowError;
 use regex::Regex;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -15,8 +12,7 @@ use serde_json::Value;
 use twoport_core::{Failure, TransformError, parse_options};
 
 use crate::columns::{Misfit, as_text, find_column};
-
-type Compare = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
+use crate::compare::Comparison;
 
 /// For each of some columns, what it must be. All must hold.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -30,7 +26,7 @@ pub struct Condition(Vec<Test>);
 enum Test {
     OneOf(Vec<Value>),
     NoneOf(Vec<Value>),
-    Bound(Compare, Value),
+    Bound(Comparison, Value),
     Matches(Regex),
     IsNull(bool),
 }
@@ -63,11 +59,11 @@ impl<'de> Deserialize<'de> for Condition {
             table @ Value::Object(_) => parse_options(table).map_err(D::Error::custom)?,
             other => return Ok(Self(vec![Test::OneOf(values(other)?)])),
         };
-        let bounds: [(Compare, _); 4] = [
-            (cmp::gt_eq, keys.min),
-            (cmp::lt_eq, keys.max),
-            (cmp::gt, keys.above),
-            (cmp::lt, keys.below),
+        let bounds: [(Comparison, _); 4] = [
+            (Comparison::MIN, keys.min),
+            (Comparison::MAX, keys.max),
+            (Comparison::ABOVE, keys.above),
+            (Comparison::BELOW, keys.below),
         ];
         let bounds = bounds.into_iter().filter_map(|(compare, bound)| {
             Some(simple(bound?).map(|bound| Test::Bound(compare, bound)))
@@ -95,8 +91,8 @@ impl Conditions {
         self.0.is_empty()
     }
 
-    /// The rows that meet them. A row that could only be judged by comparing text that is no number
-    /// with a number is not among them, and is added to `misfits`.
+    /// The rows that meet them. A row that could only be judged by ordering text that is no number or time
+    /// against one is not among them, and is added to `misfits`.
     pub(crate) fn met_by(
         &self,
         batch: &RecordBatch,
@@ -117,11 +113,9 @@ impl Conditions {
                 met = &met & &(&is_true | &undecided);
                 if undecided.count_set_bits() > 0 {
                     let text = as_text(&column)?;
-                    doubts.extend(
-                        undecided
-                            .set_indices()
-                            .map(|row| Misfit::new(row, name, text.value(row), "a number")),
-                    );
+                    doubts.extend(undecided.set_indices().map(|row| {
+                        Misfit::new(row, name, text.value(row), "a number or a time to compare")
+                    }));
                 }
             }
         }
@@ -152,7 +146,8 @@ impl Test {
         let equals_any = |values: &[Value]| {
             values.iter().try_fold(BooleanBuffer::new_unset(column.len()), |any, value| {
                 Ok::<_, ArrowError>(
-                    compare(cmp::eq, column, value, false)?
+                    Comparison::EQUAL
+                        .apply(column, value)?
                         .map_or(any.clone(), |equal| &any | &is_true(&equal)),
                 )
             })
@@ -167,43 +162,12 @@ impl Test {
                 .map(|text| text.is_some_and(|text| regex.is_match(text)))
                 .collect::<BooleanBuffer>()
                 .into(),
-            Self::Bound(order, bound) => {
-                compare(*order, column, bound, true)?.ok_or_else(|| {
-                    ArrowError::CastError(format!(
-                        "{bound} is not a value of the type {}",
-                        column.data_type()
-                    ))
-                })?
-            }
+            Self::Bound(order, bound) => order.apply(column, bound)?.ok_or_else(|| {
+                ArrowError::CastError(format!(
+                    "{bound} is not a value of the type {}",
+                    column.data_type()
+                ))
+            })?,
         })
     }
-}
-
-/// `None` if `value` cannot be one of the column's. Its type is guessed for each file, so a number
-/// may meet text, and text a number.
-fn compare(
-    compare: Compare,
-    column: &ArrayRef,
-    value: &Value,
-    is_order: bool,
-) -> Result<Option<BooleanArray>, ArrowError> {
-    let spelt: ArrayRef = Arc::new(StringArray::from(vec![
-        value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-    ]));
-    let fits =
-        |data_type: &DataType| cast(&spelt, data_type).ok().filter(|value| value.is_valid(0));
-    let data_type = match column.data_type() {
-        DataType::Dictionary(_, values) => values,
-        data_type => data_type,
-    };
-    let as_floats = match data_type {
-        text if text.is_string() => is_order && value.is_number(),
-        whole if whole.is_integer() => fits(whole).is_none(),
-        // A literal would be rounded to a decimal's scale.
-        other => other.is_decimal(),
-    };
-    let data_type = if as_floats { &DataType::Float64 } else { data_type };
-    let column =
-        if data_type.is_binary() { Arc::new(as_text(column)?) } else { cast(column, data_type)? };
-    fits(column.data_type()).map(|value| compare(&column, &Scalar::new(value))).transpose()
 }

@@ -148,12 +148,7 @@ impl FileFlow<'_> {
     fn refuse(&mut self, parsed: &Parsed) -> Result<Data, ReadError> {
         let record = parsed.records.values().first().copied().unwrap_or(0);
         // A row that is held back may be what expands, and would do so again with each later record.
-        let mut transforms = self
-            .flow
-            .transforms
-            .iter()
-            .chain(self.flow.branches.iter().flat_map(|branch| &branch.transforms));
-        if transforms.any(|transform| transform.merges()) || parsed.is_empty() {
+        if self.flow.merges() || parsed.is_empty() {
             return Err(too_much(&format!("record {record}")).into());
         }
         let lines = twoport_encode::records(parsed, None)?;

@@ -157,6 +157,12 @@ impl Flow {
         self.transforms.is_empty() && matches!(&self.branches[..], [Branch { when: None, .. }])
     }
 
+    /// Whether some transform may hold rows back for later records.
+    pub fn merges(&self) -> bool {
+        let of_branches = self.branches.iter().flat_map(|branch| &branch.transforms);
+        self.transforms.iter().chain(of_branches).any(|transform| transform.merges())
+    }
+
     /// Each place that rows may go to.
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
         self.branches.iter().map(|branch| &*branch.route)

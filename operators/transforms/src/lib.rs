@@ -23,7 +23,9 @@
 
 mod adapter;
 mod columns;
+mod compare;
 mod condition;
+mod exact;
 mod expansion;
 mod file;
 mod filter;

@@ -90,6 +90,8 @@ impl Compression {
                 Ok(found)
             }
             (_, None) => Ok(Self::None),
+            // `a.parquet.gzip` names the compression within the file.
+            _ if self == Self::Infer && first.starts_with(b"PAR1") => Ok(Self::None),
             (_, Some(claimed)) => {
                 let who = if self == Self::Infer { "its name" } else { "`compression`" };
                 Err(ReadError::file(

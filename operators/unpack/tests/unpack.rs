@@ -276,3 +276,9 @@ fn a_failing_disk_is_not_a_damaged_file() {
         assert!(failure.starts_with("outage"), "{failure}");
     }
 }
+
+#[test]
+fn parquet_that_is_named_for_its_own_compression_is_left_alone() {
+    assert_eq!(read("a.parquet.gzip", b"PAR1\n").0, read("a.parquet", b"PAR1\n").0);
+    assert_eq!(read("a.parquet.gzip", b"PAR1\n").1.counts.parsed, 1);
+}

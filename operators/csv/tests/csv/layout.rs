@@ -133,10 +133,10 @@ fn a_title_and_a_header_without_rows_are_no_record() {
 fn a_point_that_may_be_a_thousands_mark_is_not_guessed() {
     for (text, expected) in [
         ("qty;x\n1.200;a\n5;b\n", json!("1.200")),
-        ("qty\tx\n1.200\ta\n5\tb\n", json!(1.2)),
+        ("qty\tx\n1.200\ta\n5.000\tb\n", json!(1.2)),
         ("qty,x\n1.200,a\n5,b\n", json!(1.2)),
         ("qty;x\n1.200;a\n3.100;a\n0.125;b\n", json!(1.2)),
-        ("qty;x\n1.200;2.5\n5;3\n", json!(1.2)),
+        ("qty;x\n1.200;2.5\n5.000;3\n", json!(1.2)),
         ("qty\tx\n1.200\tn/a\n5\t2,50\n", json!("1.200")),
         ("qty;x\n1.200;a\nNaN;b\n", json!("1.200")),
         ("qty;x\n1;a\nNaN;b\n", json!(1.0)),
@@ -214,4 +214,37 @@ fn mistaken_options_are_refused_before_any_file() {
         let error = mistake(options);
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn labelled_lines_and_a_title_above_years_are_no_records() {
+    let table = "Serial;Value;Ok\nA1;1,5;y\nA2;2,5;n\n";
+    for above in [
+        "Report;Line 3;\nDate;02.03.2026;\n;;\n",
+        "Machine:;Press 3\nOperator:;Bob\nDate:;02.03.2026\n\n",
+    ] {
+        assert_eq!(
+            read(json!({}), above.to_owned() + table).clean(),
+            read(json!({}), table).clean(),
+            "{above}"
+        );
+    }
+    let table = "Region,2024,2025,2026\nN,1,2,3\nS,4,5,6\n";
+    for above in ["Sales by year,,,\n", "Sales\n"] {
+        assert_eq!(
+            read(json!({}), above.to_owned() + table).clean(),
+            read(json!({}), table).clean(),
+            "{above}"
+        );
+    }
+}
+
+#[test]
+fn a_file_without_a_header_is_pointed_out_and_can_be_read() {
+    let text = "1,2.5\n2,3.5\n";
+    assert!(read(json!({}), text).report.messages.concat().contains("`header` to false"));
+    assert_eq!(
+        read(json!({"header": false}), text).clean(),
+        json!([{"column0": 1, "column1": 2.5}, {"column0": 2, "column1": 3.5}])
+    );
 }

@@ -223,3 +223,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn points_before_three_digits_are_in_doubt_among_numbers_without_any() {
+    for (separator, other) in [("\t", "A"), ("|", "1,50 €"), (";", "1.1")] {
+        for cells in [["1.200", "950", "12.500"], ["950", "1.200", "12.500"]] {
+            let (found, read) = column(json!({}), separator, &cells, other);
+            assert_eq!(found, json!(cells), "{separator}");
+            assert!(read.report.messages.concat().contains("set `decimal`"));
+        }
+    }
+    assert_eq!(column(json!({}), "\t", &["1.200", "950.000"], "A").0, json!([1.2, 950.0]));
+    assert_eq!(column(json!({}), ",", &["1.200", "950"], "A").0, json!([1.2, 950.0]));
+}

@@ -52,7 +52,9 @@ fn serial_dates_in_both_calendars_are_rounded_to_the_millisecond() {
         (true, "1", json!("1904-01-02")),
         (false, "0.75", json!("18:00:00")),
         (false, "60", json!(60)),
-        (false, "-1", json!(-1)),
+        (false, "-29", json!("1899-12-01")),
+        (true, "-1460", json!("1900-01-01")),
+        (true, "-0.25", json!(-0.25)),
         (false, "1e300", json!(1e300)),
     ] {
         let bytes =
@@ -123,12 +125,12 @@ fn declared_types_are_enforced() {
     // A stored number is never taken for text with a thousands point.
     let mut options = declared("float");
     options["decimal"] = ",".into();
-    let mixed = of_cells(options, json!([1.234, "12,5", "7"]));
+    let mixed = of_cells(options, json!([1.234, "12.5", "7"]));
     assert_eq!((mixed.rows, mixed.places[1].1), (vec![json!({"x": 1.234}), json!({"x": 7.0})], 2));
     let (record, invalid) = &mixed.invalid[0];
     assert_eq!(
         (*record, &*invalid.code, invalid.line, &*invalid.raw),
-        (1, "type", Some(3), "12,5")
+        (1, "type", Some(3), "12.5")
     );
 
     assert_eq!(
@@ -148,4 +150,14 @@ fn earlier_types_hold_or_widen() {
         let read = read_source(json!({}), &source);
         assert_eq!((read.says("widened"), Value::from(read.rows)), (may_widen, expected));
     }
+}
+
+#[test]
+fn text_among_stored_numbers_is_read_as_the_options_say() {
+    let mut options = declared("float");
+    options["decimal"] = ",".into();
+    assert_eq!(
+        column(of_cells(options, json!([950, 1.125, "1.200", "2,5"]))),
+        json!([950.0, 1.125, 1200.0, 2.5])
+    );
 }

@@ -207,3 +207,26 @@ proptest! {
         prop_assert_eq!(read(json!({"chunk_size": chunk_size}), written(columns, properties)), Ok(expected));
     }
 }
+
+#[test]
+fn periods_of_pandas_are_spelt_as_pandas_shows_them() {
+    let file = |frequency: &str| {
+        let notes = [
+            ("ARROW:extension:name", "pandas.period".to_owned()),
+            ("ARROW:extension:metadata", json!({"freq": frequency}).to_string()),
+        ];
+        let notes =
+            std::collections::HashMap::from(notes.map(|(key, value)| (key.to_owned(), value)));
+        let field =
+            arrow_schema::Field::new("p", arrow_schema::DataType::Int64, true).with_metadata(notes);
+        let ordinals = Arc::new(Int64Array::from(vec![Some(672), None]));
+        let batch =
+            RecordBatch::try_new(arrow_schema::Schema::new(vec![field]).into(), vec![ordinals])
+                .unwrap();
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        writer.into_inner().unwrap()
+    };
+    assert_eq!(read(json!({}), file("M")).unwrap(), json!([{"p": "2026-01"}, {"p": null}]));
+    assert_eq!(read(json!({}), file("B")).unwrap_err().code, "unsupported");
+}

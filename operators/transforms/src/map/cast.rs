@@ -1,5 +1,6 @@
 //! `cast`, on Arrow's kernels. They round and cut without a word, so each result is checked.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -11,6 +12,7 @@ use serde::Deserialize;
 use twoport_core::{ConfigError, TransformError};
 
 use crate::columns::{Misfit, as_text};
+use crate::exact::Exact;
 
 const DECIMAL_DIGITS: u8 = 38;
 
@@ -108,15 +110,18 @@ impl CastTo {
         Ok(values)
     }
 
-    /// Without the zeros that change nothing: `12.0` is an integer.
-    fn tidied(self, text: &str) -> &str {
-        match (self.r#type, text.split_once('.')) {
-            (Target::Integer | Target::Decimal, Some((whole, fraction)))
-                if !whole.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit()) =>
+    /// As Arrow would have it written: `12.0` and `1e3` are integers, and logs put a comma before milliseconds.
+    fn tidied(self, text: &str) -> Cow<'_, str> {
+        match self.r#type {
+            Target::Integer | Target::Decimal
+                if !text.bytes().all(|byte| byte.is_ascii_digit()) =>
             {
-                text.trim_end_matches('0').trim_end_matches('.')
+                Exact::parse(text).and_then(|number| number.plain()).map_or(text.into(), Cow::Owned)
             }
-            _ => text,
+            Target::Timestamp | Target::TimestampUtc if text.contains([',', 'U']) => {
+                text.replace(',', ".").replace(" UTC", "Z").into()
+            }
+            _ => text.into(),
         }
     }
 
@@ -134,25 +139,28 @@ impl CastTo {
         }
         Ok(match self.r#type {
             Target::Decimal => Box::new(move |_, text| {
-                let exponent = text
-                    .split_once(['e', 'E'])
-                    .map_or(Ok(0), |(_, exponent)| exponent.parse::<i16>());
-                exponent.is_ok_and(|exponent| {
-                    fraction(text).len() as i64 - i64::from(exponent)
-                        <= self.scale.unwrap_or(0).into()
-                })
+                Exact::parse(text)
+                    .is_some_and(|number| number.scale() <= self.scale.unwrap_or(0).into())
             }),
             Target::Float => {
                 let floats = values.as_primitive::<Float64Type>().clone();
-                // Too large a number would pass for infinity, and a long one for its neighbour.
-                Box::new(move |row, text| match text.parse::<i128>() {
-                    Ok(whole) => floats.value(row) as i128 == whole,
-                    Err(_) => {
-                        floats.value(row).is_finite()
-                            || !text.contains(|each: char| each.is_ascii_digit())
-                    }
+                // A number may pass for infinity or for zero, and a long whole one for its neighbour.
+                Box::new(move |row, text| match floats.value(row) {
+                    float if float != 0.0 && float.abs() < 1e15 => true,
+                    float => Exact::parse(text).is_none_or(|number| {
+                        let whole = number.plain().and_then(|plain| plain.parse::<i128>().ok());
+                        let is_whole_kept = text.contains(['e', 'E'])
+                            || whole.is_none_or(|whole| float as i128 == whole);
+                        float.is_finite() && (float == 0.0) == number.is_zero() && is_whole_kept
+                    }),
                 })
             }
+            // Arrow takes any beginning of a word too.
+            Target::Boolean => Box::new(|_, text| {
+                let words =
+                    ["true", "t", "yes", "y", "on", "1", "false", "f", "no", "n", "off", "0"];
+                words.iter().any(|word| word.eq_ignore_ascii_case(text))
+            }),
             Target::Date => Box::new(|_, text| text.len() <= "2026-01-31".len()),
             Target::Timestamp | Target::TimestampUtc => {
                 // A time that has a zone is the same moment in whichever zone it is read.
@@ -161,9 +169,10 @@ impl CastTo {
                 Box::new(move |row, text| {
                     has_zone.value(row) == (self.r#type == Target::TimestampUtc)
                         && fraction(text).len() <= 6
+                        && text.split(':').skip(1).all(|sixtieths| sixtieths < "6")
                 })
             }
-            Target::String | Target::Integer | Target::Boolean => Box::new(|_, _| true),
+            Target::String | Target::Integer => Box::new(|_, _| true),
         })
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray};
-use arrow_schema::Fields;
+use arrow_schema::{DataType, Fields};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -183,7 +183,16 @@ impl Map {
 }
 
 fn index(fields: &Fields, name: &str) -> Result<usize, Failure> {
-    position(fields, name).ok_or_else(|| missing(fields, name))
+    let is_struct = |index: usize| matches!(fields[index].data_type(), DataType::Struct(_));
+    position(fields, name).ok_or_else(|| {
+        match name.split_once('.').and_then(|(top, _)| position(fields, top)) {
+            Some(top) if is_struct(top) => Failure::new(
+                "transform",
+                format!("`{name}` is nested; `lift` it first, and then use its own name"),
+            ),
+            _ => missing(fields, name),
+        }
+    })
 }
 
 fn constant(value: &Value, len: usize) -> Option<ArrayRef> {

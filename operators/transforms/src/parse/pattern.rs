@@ -40,7 +40,15 @@ pub(crate) fn regex(written: &str) -> Result<Regex, ConfigError> {
             }
         };
     }
-    Regex::new(&(whole + pattern)).map_err(|error| {
+    // To the regex crate these are borders of words. In other dialects they are the brackets themselves.
+    let mut characters = pattern.chars().peekable();
+    while let Some(character) = characters.next() {
+        match characters.next_if(|_| character == '\\') {
+            Some(bracket @ ('<' | '>')) => whole.push(bracket),
+            escaped => whole.extend([character].into_iter().chain(escaped)),
+        }
+    }
+    Regex::new(&whole).map_err(|error| {
         let message = error.to_string();
         let is_unsupported = message.contains("look-around") || message.contains("backreferences") || pattern.contains("\\k<");
         let hint = if is_unsupported { "\nlookaround and backreferences are left out so that a search takes linear time; use groups and `filter`" } else { "" };

@@ -34,18 +34,23 @@ fn a_cast_changes_no_value() {
     for (to, good, expected, bad) in [
         (
             json!("integer"),
-            &["007", "12.0", " -3 "][..],
-            json!([7, 12, -3]),
+            &["007", "12.0", " -3 ", "1e3"][..],
+            json!([7, 12, -3, 1000]),
             &["1.5", "9223372036854775808", "1x"][..],
         ),
-        (json!("float"), &["1e3", "0.1"], json!([1000.0, 0.1]), &["1e999", "9007199254740993"]),
+        (
+            json!("float"),
+            &["1e3", "0.1"],
+            json!([1000.0, 0.1]),
+            &["1e999", "1e-400", "9007199254740993", "9007199254740993.0"],
+        ),
         (
             json!({"type": "decimal", "scale": 2}),
-            &["1.5", "2.250", "100"],
-            json!([1.5, 2.25, 100.0]),
+            &["1.5", "2.250", "100", "100e-3", "-.00"],
+            json!([1.5, 2.25, 100.0, 0.1, 0.0]),
             &["1.005", "1e-3", "x"],
         ),
-        (json!("boolean"), &["TRUE", "0"], json!([true, false]), &["2"]),
+        (json!("boolean"), &["TRUE", "0"], json!([true, false]), &["2", "of", "tr"]),
         (
             json!("date"),
             &["2026-01-31"],
@@ -54,15 +59,15 @@ fn a_cast_changes_no_value() {
         ),
         (
             json!("timestamp"),
-            &["2026-01-31 10:15:00.5"],
-            json!(["2026-01-31T10:15:00.500"]),
-            &["2026-01-31T10:15:00Z", "2026-01-31 10:15:00.1234567"],
+            &["2026-01-31 10:15:00.5", "2026-01-31 10:15:00,123"],
+            json!(["2026-01-31T10:15:00.500", "2026-01-31T10:15:00.123"]),
+            &["2026-01-31T10:15:00Z", "2026-01-31 23:59:60", "2026-01-31 10:15:00.1234567"],
         ),
         (
             json!("timestamp_utc"),
-            &["2026-01-31T10:15:00+01:00"],
-            json!(["2026-01-31T09:15:00Z"]),
-            &["2026-01-31 10:15:00"],
+            &["2026-01-31T10:15:00+01:00", "2026-01-31 10:15:00 UTC"],
+            json!(["2026-01-31T09:15:00Z", "2026-01-31T10:15:00Z"]),
+            &["2026-01-31 10:15:00", "2026-01-31T10:15:00+01:99"],
         ),
     ] {
         let column: ArrayRef = Arc::new(StringArray::from([good, bad].concat()));
@@ -171,5 +176,46 @@ fn a_column_that_one_cell_made_text_is_still_compared_as_numbers() {
     assert_eq!(
         (&out.metrics.details["dropped"], &out.metrics.details["rejected"]),
         (&json!(2), &json!(1))
+    );
+}
+
+#[test]
+fn a_condition_holds_for_the_same_cells_whatever_type_their_column_gets() {
+    for (cells, condition, kept) in [
+        ("12345678901234567890\n12345678901234567891", json!("12345678901234567891"), json!([1])),
+        (
+            "9007199254740993\n9007199254740992",
+            json!({"above": 9_007_199_254_740_992_u64}),
+            json!([0]),
+        ),
+        ("1.0\n2.50\n3", json!([1, 2.5]), json!([0, 1])),
+        ("TRUE\nfalse", json!(true), json!([0])),
+        ("10\n9\n-20\n4", json!({"min": "5"}), json!([0, 1])),
+        ("-0.0\nNaN\n-0.5", json!({"min": 0}), json!([0])),
+        (
+            "2026-03-02T08:15:00+01:00\n2026-03-02T07:17:00Z",
+            json!({"min": "2026-03-02T07:16:00Z"}),
+            json!([1]),
+        ),
+        ("2026-01-31\n2026-02-01", json!({"min": "2026-01-31 12:00:00"}), json!([1])),
+    ] {
+        for more in ["", "\n?"] {
+            let rows = (cells.to_owned() + more)
+                .lines()
+                .enumerate()
+                .map(|(n, cell)| format!("{n},{cell}\n"))
+                .collect::<String>();
+            let out =
+                run(&format!("n,v\n{rows}"), json!({"type": "filter", "keep": {"v": condition}}));
+            assert_eq!(out.pick("n"), kept, "{rows}");
+        }
+    }
+}
+
+#[test]
+fn a_whole_number_is_the_same_text_in_a_column_of_floats() {
+    assert_eq!(
+        run("v\n100\n2.5\n", json!({"type": "map", "cast": {"v": "string"}})).pick("v"),
+        json!(["100", "2.5"])
     );
 }

@@ -186,3 +186,12 @@ fn random_cells_have_the_matches_that_the_regex_crate_finds_in_each_alone() {
         assert_eq!(out.pick("a.n"), expected.collect::<Value>(), "{pattern}");
     }
 }
+
+#[test]
+fn an_escaped_angle_bracket_is_that_bracket() {
+    let out = run(
+        "a\nx<id>7</id> \\<8\n",
+        json!({"type": "parse", "map": {"a": r"/\<id\>(?<n>\d)|\\<(?<m>\d)/"}}),
+    );
+    assert_eq!((out.pick("a.n"), out.pick("a.m")), (json!(["7", null]), json!([null, "8"])));
+}

@@ -1,6 +1,7 @@
 //! What to send of a file that was seen before.
 
 use twoport_core::{Data, Earlier, Failure, ReadError, Source, Stopped, read_file};
+use twoport_transforms::Step;
 
 use super::{Delivery, HashedFile, Mark, Sight, Stage};
 use crate::Parser;
@@ -47,7 +48,12 @@ pub(crate) fn judge(
     let mut pinned = source.clone();
     (pinned.earlier, pinned.growing) = (before.earlier(parser, false), false);
     match first_that_holds(&marks, parser, &pinned)? {
-        Some(mark) => Ok(Verdict::Continue(mark)),
+        Some(mark)
+            if before.stamp == Some(sight.stamp()) || flows_alike(mark, parser, &pinned)? =>
+        {
+            Ok(Verdict::Continue(mark))
+        }
+        Some(_) => Ok(Verdict::Replace),
         // The same bytes read differently, so there is no telling which records were sent.
         None if begins_alike && (!same_parser || before.stamp == Some(sight.stamp())) => {
             Err(parser_changed().into())
@@ -72,6 +78,49 @@ fn parser_changed() -> Failure {
         "the parser has changed since part of this file was sent; to send the rest, restore the parser and \
          touch the file, or use `twoport replay` to send all of it the new way",
     )
+}
+
+/// Whether the transforms make the same of the records up to `mark` with the types that the file needs
+/// now as with the `pinned` ones. If not, going on would continue from rows that were never sent.
+fn flows_alike(mark: Mark, parser: &Parser, pinned: &Source) -> Result<bool, ReadError> {
+    let Some(earlier) =
+        pinned.earlier.as_ref().filter(|_| !parser.flow.is_plain() && mark.parsed > 0)
+    else {
+        return Ok(true);
+    };
+    let flowed = |source: &Source| {
+        let (mut flow, mut seen) = (parser.flow.start(&source.origin().file), Mark::default());
+        let (mut rows, mut trouble) = (Mark::default(), None);
+        // Only a merged row depends on the values of old records. Of other rows, the counts do.
+        let mut take = |step: Step| {
+            step.tuples.iter().try_for_each(|data| match data {
+                Data::Parsed(parsed) if parser.flow.merges() => Ok(rows.add_parsed(parsed)?),
+                _ => Ok(()),
+            })
+        };
+        let (report, result) = read_file(&*parser.reader, source, |data, _| {
+            if let Data::Parsed(parsed) = data {
+                let old = parsed.slice(0..seen.rows_within(mark, parsed.len()));
+                seen.parsed += old.len() as u64;
+                trouble = flow.push(old, &mut take).err();
+            }
+            if seen.parsed >= mark.parsed || trouble.is_some() { Err(Stopped) } else { Ok(()) }
+        });
+        let is_whole = trouble.is_none() && flow.finish(&mut take).is_ok();
+        match result {
+            Err(ReadError::Stopped) if seen.parsed >= mark.parsed || !is_whole => {}
+            Ok(()) | Err(ReadError::File(_)) => {}
+            Err(error) => return Err(error),
+        }
+        Ok((report.detected, (flow.counts().clone(), rows, is_whole)))
+    };
+    let mut widened = pinned.clone();
+    widened.earlier = Some(Earlier { may_widen: true, ..earlier.clone() });
+    let (detected, now) = flowed(&widened)?;
+    // A reader that has detected nothing has failed, which the pass itself will report.
+    let is_unchanged = detected
+        .is_none_or(|detected| detected == earlier.detected && detected.get("member").is_none());
+    Ok(is_unchanged || flowed(pinned)?.1 == now)
 }
 
 /// Reads only as far as the longest mark.

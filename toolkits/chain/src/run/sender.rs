@@ -128,9 +128,9 @@ impl<'a> Sender<'a> {
     fn withdraw(&mut self, payloads: &mut Vec<Payload>) {
         let leftover = self.seen.records()..self.delivery.supersedes_below;
         self.delivery.supersedes_below = leftover.start.min(leftover.end);
-        let mut add = |record, branch: Option<&str>, why: String| {
+        let mut add = |record, branch: Option<&str>, part, why: &str| {
             let provenance =
-                Provenance { supersedes: true, branch, ..Provenance::new(self.origin) };
+                Provenance { supersedes: true, branch, part, ..Provenance::new(self.origin) };
             payloads.push(messages::invalid(
                 &*self.chain.shared.output,
                 Invalid::new("withdrawn", why, b""),
@@ -142,22 +142,16 @@ impl<'a> Sender<'a> {
         for Run { branch, record, parts, .. } in
             self.tentative.vanished().into_iter().filter(is_gone)
         {
-            let which = match parts.start {
-                0 => "its rows".to_owned(),
-                first => format!("its rows from part {first} on"),
-            };
-            add(
-                record,
-                branch.as_deref(),
-                format!("the file has grown, and this record no longer gives {which}"),
-            );
+            let why = "the file has grown, and this record no longer gives these rows";
+            add(record, branch.as_deref(), Some(parts.start).filter(|&first| first > 0), why);
         }
         // Lines that seemed to be records of their own have turned out to be part of one.
         for record in leftover {
             add(
                 record,
                 None,
-                "this was part of an unfinished record, which has now been sent whole".into(),
+                None,
+                "this was part of an unfinished record, which has now been sent whole",
             );
         }
     }
@@ -197,7 +191,8 @@ impl<'a> Sender<'a> {
                 self.flow = flow;
                 if let Data::Invalid(rejected) = other {
                     self.count_invalid(&rejected);
-                    payloads.push(self.encode_invalid(&rejected, false));
+                    let supersedes = rejected.record < self.delivery.supersedes_below;
+                    payloads.push(self.encode_invalid(&rejected, supersedes));
                 }
             }
         }
@@ -292,7 +287,6 @@ impl<'a> Sender<'a> {
     }
 
     fn encode_invalid(&self, rejected: &Rejected, supersedes: bool) -> Payload {
-        let supersedes = supersedes || rejected.record < self.delivery.supersedes_below;
         let provenance = Provenance { supersedes, ..Provenance::new(self.origin) }.of(rejected);
         messages::invalid(
             &*self.chain.shared.output,
