@@ -244,3 +244,58 @@ fn keys_are_partitioned_as_java_does_and_a_column_can_be_the_message() {
         json!([{"pairs": 39, "records": 0, "xml": 40}])
     );
 }
+
+#[test]
+fn a_log_that_is_read_at_random_lengths_ends_as_if_it_had_been_read_once() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..4 {
+        let word = |_| ["a=1", "b=2", "3", " ", "\n", "x"][random.usize(..6)];
+        let (site, text): (_, String) = (flattened(Site::folder()), (0..40).map(word).collect());
+        let (text, mut sent) = (format!("a=0\n{text}"), 4);
+        site.deliver("a.log", &text[..sent]);
+        while sent < text.len() {
+            site.once(0);
+            let end = text.len().min(sent + random.usize(1..20));
+            site.append("a.log", &text[sent..end]);
+            sent = end;
+        }
+        site.once(0);
+
+        let place = |row: &Value| {
+            (row["_source"]["record"].as_u64(), row["_source"]["part"].as_u64().unwrap_or(0))
+        };
+        let (mut standing, fields) = (std::collections::BTreeMap::new(), |row: &Value| {
+            json!([row["line.a"], row["line.b"]])
+        });
+        // A file's name is its commit's number, so this is the order in which they were sent.
+        let mut files: Vec<_> = ["records", "invalid"]
+            .iter()
+            .flat_map(|port| {
+                site.list(format!("out/{port}")).into_iter().map(move |name| (name, port))
+            })
+            .collect();
+        files.sort();
+        for (name, port) in files {
+            for line in
+                std::fs::read_to_string(site.path(format!("out/{port}/{name}"))).unwrap().lines()
+            {
+                let row: Value = serde_json::from_str(line).unwrap();
+                let (record, part) = place(&row);
+                if *port == "invalid" {
+                    standing.retain(|&(other, later), _| other != record || later < part);
+                } else if standing.insert((record, part), fields(&row)).is_some() {
+                    assert_eq!(row["_source"]["supersedes"], true, "{text:?}");
+                }
+            }
+        }
+        let mut read = twoport();
+        read.args(["read", "--source", "--config"])
+            .arg(site.pipeline())
+            .arg(site.path("inbox/a.log"));
+        let whole = Copy::start(&mut read).end().lines();
+        assert!(
+            standing.into_iter().eq(whole.iter().map(|row| (place(row), fields(row)))),
+            "{text:?}"
+        );
+    }
+}

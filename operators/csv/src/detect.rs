@@ -8,6 +8,19 @@ use crate::preview::Line;
 /// In the order in which they win a tie.
 pub(crate) const SEPARATORS: [&str; 4] = [",", ";", "\t", "|"];
 
+/// A separator together with a space, if the first line has it so throughout and a quote follows it
+/// somewhere. A quote opens a field only at its very start.
+pub(crate) fn spaced_before_quotes(sample: &[u8], quote: Option<u8>) -> Option<&'static str> {
+    let (first, quote) = (sample.split(|&byte| byte == b'\n').next()?, quote?);
+    [", ", "; "].into_iter().find(|spaced| {
+        let mark = spaced.as_bytes()[0];
+        let mut after = first.split(|&byte| byte == mark).skip(1).peekable();
+        after.peek().is_some()
+            && after.all(|name| name.starts_with(b" "))
+            && memchr::memmem::find(sample, &[mark, b' ', quote]).is_some()
+    })
+}
+
 /// Greater is better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Score {

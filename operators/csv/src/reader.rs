@@ -72,6 +72,12 @@ impl CsvReader {
         });
         let guessed = before.filter(|_| earlier.is_some_and(|earlier| earlier.encoding_is_guessed));
         let mut text = Text::new(source, self.charset.or(was_utf8), guessed)?;
+        // DOS programs end a file with Ctrl-Z.
+        let (mut last, len) = ([0; 2], text.source.len());
+        text.source.read_at(&mut last, len.saturating_sub(2))?;
+        if last == *b"\n\x1a" {
+            text.source = text.source.prefix(len - 1);
+        }
         let advanced = &self.options.advanced;
         if advanced.skipfooter > 0 || advanced.nrows.is_some() {
             text.settle(0)?;

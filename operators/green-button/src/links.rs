@@ -200,7 +200,16 @@ impl<'a> Links<'a> {
         let mut above =
             ancestors.clone().filter_map(|href| self.pick(&self.by_own, kind, href, resource));
         let found = linked.find_map(Answer::found).or_else(|| above.find_map(Answer::found));
-        let names_one = ancestors.count() > 0;
+        // Whatever the collection is called, `Points/2/…` is not a part of `Points/1`.
+        let sole =
+            self.sole(kind).found().and_then(|sole| self.entry(sole).own.as_deref()).map(key);
+        let names_another = sole.and_then(|own| own.rsplit_once('/')).is_some_and(|(all, id)| {
+            let mut ids = self
+                .addresses(resource)
+                .filter_map(|href| key(href).strip_prefix(all)?.strip_prefix('/')?.split_once('/'));
+            ids.any(|(other, _)| other != id && other.contains(|each: char| each.is_ascii_digit()))
+        });
+        let names_one = names_another || ancestors.count() > 0;
         Answer::from(found)
             .or(|| self.related(Some(resource), kind))
             .or(|| if names_one { Answer::Broken } else { self.sole(kind) })

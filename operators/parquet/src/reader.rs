@@ -89,6 +89,13 @@ impl Reader for ParquetReader {
         let selected = select(&names, self.options.column_names.as_deref())?;
         let stored: Vec<_> = selected.iter().filter_map(|&at| columns.get(at)).collect();
 
+        if let Some(column) = stored.iter().find(|column| schema.has_variant(column)) {
+            return Err(unfit(
+                column.field.name(),
+                &ArrowError::NotYetImplemented("the type VARIANT".into()),
+            ));
+        }
+
         let chunk_size = self.options.chunk_size;
         let decoder = Decoder { source, metadata: &metadata, schema: &schema, chunk_size };
         let leaves = survey(&decoder, &stored)?;

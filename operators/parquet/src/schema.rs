@@ -40,6 +40,15 @@ impl Schema {
         all.chunk_by(|one, next| root(one) == root(next)).zip(&self.fields).map(column).collect()
     }
 
+    /// Whether `column` holds a VARIANT, whose bytes would pass for a struct.
+    pub fn has_variant(&self, column: &Column) -> bool {
+        fn within(node: &Type) -> bool {
+            matches!(node.get_basic_info().logical_type_ref(), Some(LogicalType::Variant(_)))
+                || (node.is_group() && node.get_fields().iter().any(|member| within(member)))
+        }
+        within(self.mended.get_column_root(column.leaves.start))
+    }
+
     pub fn new(file: &FileMetaData, emit: &mut Emit) -> Result<Self, ReadError> {
         let trouble = Trouble::default();
         let mended = trouble

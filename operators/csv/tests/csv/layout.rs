@@ -248,3 +248,19 @@ fn a_file_without_a_header_is_pointed_out_and_can_be_read() {
         json!([{"column0": 1, "column1": 2.5}, {"column0": 2, "column1": 3.5}])
     );
 }
+
+#[test]
+fn a_space_before_a_quote_and_a_last_ctrl_z_change_nothing() {
+    let clean = read(json!({}), "a,b,c\n1,\"x, y\",3\n2,z,4\n").clean();
+    for text in [
+        "a, b, c\n1, \"x, y\", 3\n2, \"z\", 4\n",
+        "\"a\"; \"b\"; \"c\"\n1; \"x, y\"; 3\n2; z; 4\n",
+        "a,b,c\r\n1,\"x, y\",3\r\n2,z,4\r\n\x1a",
+    ] {
+        assert_eq!(read(json!({}), text).clean(), clean, "{text}");
+    }
+    assert_eq!(
+        read(json!({}), "a, b\n1,\"x, \"\"y\"\"\"\n").clean(),
+        json!([{"a": 1, "b": "x, \"y\""}])
+    );
+}

@@ -139,3 +139,13 @@ proptest! {
         prop_assert_eq!(sorted(&entries), sorted(&house()));
     }
 }
+
+#[test]
+fn a_block_under_another_address_is_not_given_to_the_only_usage_point() {
+    for (own, expected) in
+        [("up=Points/1/Blocks", json!("Points/1")), ("up=Points/2/Blocks", json!(null))]
+    {
+        let entries = [entry("self=Points/1", "UsagePoint", ""), block(own)];
+        assert_eq!(read(feed(&entries)).pick("usage_point"), json!([[expected]]), "{own}");
+    }
+}

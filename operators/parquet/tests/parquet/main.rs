@@ -230,3 +230,14 @@ fn periods_of_pandas_are_spelt_as_pandas_shows_them() {
     assert_eq!(read(json!({}), file("M")).unwrap(), json!([{"p": "2026-01"}, {"p": null}]));
     assert_eq!(read(json!({}), file("B")).unwrap_err().code, "unsupported");
 }
+
+#[test]
+fn a_variant_is_refused_unless_it_is_left_out() {
+    let schema = "message m { required int32 n; optional group v (VARIANT) { required binary metadata; required binary value; } }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let writer =
+        parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default());
+    let bytes = writer.unwrap().into_inner().unwrap();
+    assert!(read(json!({}), bytes.clone()).unwrap_err().message.contains("VARIANT"));
+    assert_eq!(read(json!({"column_names": ["n"]}), bytes).unwrap(), json!([]));
+}
