@@ -151,11 +151,16 @@ impl Tentative {
         while row < in_doubt {
             let (record, part) =
                 (records[row], parsed.parts.as_ref().map_or(0, |parts| parts.value(row)));
-            let is_old = |run: &Run| {
-                (&run.branch, run.record) == (&parsed.branch, record) && run.parts.contains(&part)
-            };
+            let is_own = |run: &Run| (&run.branch, run.record) == (&parsed.branch, record);
+            let is_old = |run: &Run| is_own(run) && run.parts.contains(&part);
             let old = self.earlier.iter().position(is_old).map(|index| self.earlier.remove(index));
-            let most = old.as_ref().map_or(usize::MAX, |old| (old.parts.end - part) as usize);
+            // A piece ends with its earlier run, or where one begins.
+            let starts = self.earlier.iter().filter(|run| is_own(run)).map(|run| run.parts.start);
+            let end = old
+                .as_ref()
+                .map(|old| old.parts.end)
+                .or(starts.filter(|&start| start > part).min());
+            let most = end.map_or(usize::MAX, |end| (end - part) as usize);
             let count = records[row..].partition_point(|&other| other == record).min(most);
             let (rows, mut mark) = (parsed.slice(row..row + count), Mark::default());
             mark.add_parsed(&rows)?;
