@@ -34,6 +34,24 @@ pub(crate) enum Command {
     Consume(ConsumeArgs),
     /// Send files again on purpose
     Replay(ReplayArgs),
+    /// Start something of your own
+    #[command(subcommand)]
+    New(New),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum New {
+    /// Make a Rust crate with a small reader, its tests, and this command line around it
+    Reader(NewReaderArgs),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct NewReaderArgs {
+    /// The reader's name, and its new folder's
+    pub name: String,
+    /// Twoport's sources: a folder or a git URL [default: those that this program was built from]
+    #[arg(long, value_name = "PATH|URL")]
+    pub twoport: Option<String>,
 }
 
 #[derive(clap::Args)]

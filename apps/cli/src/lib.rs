@@ -13,6 +13,7 @@ mod console;
 mod consume;
 mod exit;
 mod inspect;
+mod new;
 mod read;
 mod run;
 
@@ -21,19 +22,25 @@ use std::process::ExitCode;
 use clap::Parser;
 use twoport::Registry;
 
-use crate::args::{Args, Command};
+use crate::args::{Args, Command, New};
 use crate::console::Console;
 
 /// Runs the command that the process was called with.
 pub fn main(registry: &Registry) -> ExitCode {
     let args = Args::parse();
     let console = Console::start(args.verbose);
+    let search_path = std::env::var_os("TWOPORT_PATH").unwrap_or_default();
+    let registry = &match registry.with_search_path(&search_path) {
+        Ok(registry) => registry,
+        Err(error) => return exit::code(Err(error.within("TWOPORT_PATH").into()), &console),
+    };
     let outcome = match args.command {
         Command::Read(args) => block_on(read::read(args, registry, &console)),
         Command::Inspect(args) => inspect::inspect(&args, registry, &console),
         Command::Run(args) => block_on(run::run(args, registry, &console)),
         Command::Replay(args) => block_on(run::replay(args, registry, &console)),
         Command::Consume(args) => consume::consume(&args, registry),
+        Command::New(New::Reader(args)) => new::reader(&args, registry, &console),
     };
     exit::code(outcome, &console)
 }

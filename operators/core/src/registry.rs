@@ -1,20 +1,21 @@
 //! The readers that a configuration can name.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::transform::BuildTransform;
-use crate::{ConfigError, Connect, Reader, ReaderType, nearest, parse_options};
+use crate::{ConfigError, Connect, LoadToolkit, Reader, ReaderType, nearest, parse_options};
 
-type Build = fn(Value, &Path) -> Result<Arc<dyn Reader>, ConfigError>;
+type Built = Result<Arc<dyn Reader>, ConfigError>;
+type Build = Arc<dyn Fn(Value, &Path) -> Built + Send + Sync>;
 
 #[derive(Clone)]
 struct Entry {
     name: &'static str,
-    extensions: &'static [&'static str],
+    extensions: Vec<String>,
     unpacks: bool,
     build: Build,
     build_to_inspect: Build,
@@ -26,20 +27,24 @@ pub struct Registry {
     entries: Vec<Entry>,
     pub(crate) transforms: BTreeMap<&'static str, BuildTransform>,
     pub(crate) stores: BTreeMap<&'static str, Connect>,
+    pub(crate) load_toolkit: Option<LoadToolkit>,
+    /// The manifests that were loaded, each with its toolkit's name.
+    pub(crate) toolkits: BTreeMap<PathBuf, String>,
 }
 
 impl Registry {
     /// Adds the reader `R`, in place of any of the same name.
     pub fn add<R: ReaderType>(&mut self) -> &mut Self {
-        let build: Build =
-            |options, folder| Ok(Arc::new(R::configure(parse_options(options)?, folder)?));
-        let build_to_inspect: Build = |options, folder| {
+        let build: Build = Arc::new(|options, folder| {
+            Ok(Arc::new(R::configure(parse_options(options)?, folder)?))
+        });
+        let build_to_inspect: Build = Arc::new(|options, folder| {
             Ok(Arc::new(R::configure_to_inspect(parse_options(options)?, folder)?))
-        };
+        });
         self.entries.retain(|entry| entry.name != R::NAME);
         self.entries.push(Entry {
             name: R::NAME,
-            extensions: R::EXTENSIONS,
+            extensions: R::EXTENSIONS.iter().map(|&extension| extension.into()).collect(),
             unpacks: R::UNPACKS,
             build,
             build_to_inspect,
@@ -47,10 +52,36 @@ impl Registry {
         self
     }
 
+    /// Adds a reader whose name is known only now, and is kept for the life of the process. `build` makes it of
+    /// a parser's options and their folder. Fails if the name is taken.
+    pub fn add_named(
+        &mut self,
+        name: &str,
+        extensions: &[String],
+        build: impl Fn(Value, &Path) -> Built + Send + Sync + 'static,
+    ) -> Result<(), ConfigError> {
+        if self.names().any(|other| other.eq_ignore_ascii_case(name)) {
+            return Err(ConfigError::new(format!("there is already a reader `{name}`")));
+        }
+        let (name, build): (_, Build) = (name.to_owned().leak(), Arc::new(build));
+        let extensions =
+            extensions.iter().map(|each| each.trim_start_matches('.').to_lowercase()).collect();
+        self.entries.push(Entry {
+            name,
+            extensions,
+            unpacks: true,
+            build_to_inspect: build.clone(),
+            build,
+        });
+        Ok(())
+    }
+
     /// The same readers, [configured to inspect](ReaderType::configure_to_inspect).
     pub fn to_inspect(&self) -> Self {
-        let entries =
-            self.entries.iter().map(|entry| Entry { build: entry.build_to_inspect, ..*entry });
+        let entries = self
+            .entries
+            .iter()
+            .map(|entry| Entry { build: entry.build_to_inspect.clone(), ..entry.clone() });
         Self { entries: entries.collect(), ..self.clone() }
     }
 
@@ -62,8 +93,7 @@ impl Registry {
     /// The reader that takes files with the extension of `path`.
     pub fn name_for(&self, path: &Path) -> Option<&'static str> {
         let extension = path.extension()?.to_str()?.to_lowercase();
-        let entry =
-            self.entries.iter().rfind(|entry| entry.extensions.contains(&extension.as_str()));
+        let entry = self.entries.iter().rfind(|entry| entry.extensions.contains(&extension));
         entry.map(|entry| entry.name)
     }
 

@@ -3,7 +3,8 @@
 //! | feature | what it adds |
 //! | --- | --- |
 //! | `csv` | the `csv` and `lines` readers |
-//! | `asn1`, `attachment`, `excel`, `green-button`, `parquet`, `pickle`, `structure`, `tabular` | that reader |
+//! | `asn1`, `attachment`, `command`, `excel`, `green-button`, `parquet`, `pickle`, `structure`, `tabular` | that reader |
+//! | `rows` | serde rows as batches, for a reader of your own |
 //! | `stores` | inputs in S3 and Azure Blob Storage |
 //! | `kafka` | the Kafka output and consumer, which compile librdkafka |
 //!
@@ -39,6 +40,8 @@ pub use twoport_asn1 as asn1;
 #[cfg(feature = "attachment")]
 pub use twoport_attachment as attachment;
 pub use twoport_chain as chain;
+#[cfg(feature = "command")]
+pub use twoport_command as command;
 pub use twoport_core::*;
 #[cfg(feature = "csv")]
 pub use twoport_csv as csv;
@@ -53,6 +56,8 @@ pub use twoport_kafka as kafka;
 pub use twoport_parquet as parquet;
 #[cfg(feature = "pickle")]
 pub use twoport_pickle as pickle;
+#[cfg(feature = "rows")]
+pub use twoport_rows as rows;
 #[cfg(feature = "structure")]
 pub use twoport_structure as structure;
 #[cfg(feature = "tabular")]
@@ -82,6 +87,8 @@ pub fn standard_toolkit(registry: &mut Registry) {
     registry.add::<tabular::TabularReader>();
     #[cfg(feature = "csv")]
     registry.add::<csv::LinesReader>();
+    #[cfg(feature = "command")]
+    command::add_to(registry);
     transforms::add_to(registry);
     #[cfg(feature = "stores")]
     twoport_stores::add_to(registry);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use twoport::chain::{Parser, read_config};
-use twoport::{ConfigError, Registry};
+use twoport::{ConfigError, Registry, parse_options};
 
 use crate::args::ParserArgs;
 
@@ -17,7 +17,7 @@ const IMPLIED: [(&str, &str); 2] = [("grammar", "asn1"), ("structures", "structu
 type Keys = Map<String, Value>;
 
 pub(crate) struct Parsers<'a> {
-    registry: &'a Registry,
+    registry: Registry,
     config: Option<&'a Path>,
     /// Each parser's keys. One without a type takes it from the file's extension.
     listed: Vec<Keys>,
@@ -25,10 +25,20 @@ pub(crate) struct Parsers<'a> {
 }
 
 impl<'a> Parsers<'a> {
-    pub fn new(args: &'a ParserArgs, registry: &'a Registry) -> Result<Self, ConfigError> {
+    pub fn new(args: &'a ParserArgs, registry: &Registry) -> Result<Self, ConfigError> {
+        let mut registry = registry.clone();
         let mut listed = match &args.config {
             Some(path) => {
-                listed(read_config(path)?).map_err(|error| error.within(path.display()))?
+                let (mut config, folder) = (read_config(path)?, path.with_file_name(""));
+                let within = |error: ConfigError| error.within(path.display());
+                if let Some(wanted) =
+                    config.as_object_mut().and_then(|keys| keys.shift_remove("toolkits"))
+                {
+                    let wanted: Vec<_> =
+                        parse_options(wanted).map_err(|error| within(error.within("toolkits")))?;
+                    registry = registry.with_toolkits(&wanted, &folder).map_err(within)?;
+                }
+                listed(config).map_err(within)?
             }
             None => vec![Keys::new()],
         };
@@ -75,7 +85,7 @@ impl<'a> Parsers<'a> {
     fn build(&mut self, index: usize, path: &Path) -> Result<Parser, ConfigError> {
         let keys = &self.listed[index];
         let guessed = (!keys.contains_key(TYPE))
-            .then(|| Parser::type_for(path, self.registry).ok_or_else(|| self.no_reader(path)))
+            .then(|| Parser::type_for(path, &self.registry).ok_or_else(|| self.no_reader(path)))
             .transpose()?;
         if let Some(parser) = self.built.get(&(index, guessed)) {
             return Ok(parser.clone());
@@ -86,7 +96,7 @@ impl<'a> Parsers<'a> {
         let place = |error: ConfigError| {
             self.config.into_iter().fold(error, |error, config| error.within(config.display()))
         };
-        let parser = Parser::new(keys, self.registry, &folder).map_err(place)?;
+        let parser = Parser::new(keys, &self.registry, &folder).map_err(place)?;
         Ok(self.built.entry((index, guessed)).or_insert(parser).clone())
     }
 

@@ -31,6 +31,9 @@ struct PipelineOptions {
     order: Order,
     /// Seconds between two scans of the inputs; 1 by default.
     scan_interval: Option<f64>,
+    /// Folders with a `toolkit.toml`, or the names of those on `TWOPORT_PATH`.
+    #[serde(default)]
+    toolkits: Vec<PathBuf>,
     inputs: Vec<InputOptions>,
     /// The first that matches takes the file.
     parsers: Vec<Map<String, Value>>,
@@ -84,6 +87,7 @@ impl Pipeline {
         }
 
         let folder = resolve(folder);
+        let registry = &registry.with_toolkits(&options.toolkits, &folder)?;
         options.output.dir = resolve(&folder.join(&options.output.dir));
         let inputs = numbered("inputs", options.inputs, |input| {
             Input::new(input, registry, &folder).map(Arc::new)

@@ -1,0 +1,77 @@
+//! A folder with a `toolkit.toml`, whose programs become readers with names of their own.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use twoport_core::{ConfigError, ReaderType, Registry, nearest, parse_options};
+use twox_hash::XxHash3_64;
+
+use crate::{CommandOptions, CommandReader};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    name: String,
+    version: String,
+    /// Each has the keys of a `command` parser, and may have `extensions`.
+    readers: BTreeMap<String, Map<String, Value>>,
+}
+
+/// Adds the readers of the toolkit whose manifest is at `path`, and gives its name.
+pub(crate) fn load(registry: &mut Registry, path: &Path) -> Result<String, ConfigError> {
+    let text =
+        std::fs::read_to_string(path).map_err(|error| ConfigError::new(error.to_string()))?;
+    let keys =
+        toml::from_str(&text).map_err(|error| ConfigError::new(error.to_string().trim_end()))?;
+    let Manifest { name, version, readers } = parse_options(keys)?;
+    let version = XxHash3_64::oneshot(format!("{name} {version}").as_bytes());
+    for (reader, mut keys) in readers {
+        let within = |error: ConfigError| error.within(format_args!("readers.{reader}"));
+        let extensions: Option<Vec<String>> =
+            keys.shift_remove("extensions").map(parse_options).transpose().map_err(within)?;
+        let declared: CommandOptions = parse_options(keys.into()).map_err(within)?;
+        let folder = path.with_file_name("");
+        let build = move |given: Value, _: &Path| {
+            let reader = CommandReader::configure(
+                with_options(declared.clone(), parse_options(given)?)?,
+                &folder,
+            )?;
+            Ok(Arc::new(CommandReader { version: Some(version), ..reader }) as _)
+        };
+        registry.add_named(&reader, &extensions.unwrap_or_default(), build).map_err(within)?;
+    }
+    Ok(name)
+}
+
+/// The manifest's `options` are all that a parser may give, besides the limits.
+fn with_options(
+    mut declared: CommandOptions,
+    given: Map<String, Value>,
+) -> Result<CommandOptions, ConfigError> {
+    for (key, value) in given {
+        let within = |error: ConfigError| error.within(&key);
+        match (declared.options.get_mut(&key), key.as_str()) {
+            (Some(default), _) => *default = value,
+            (None, "timeout") => declared.timeout = parse_options(value).map_err(within)?,
+            (None, "max_output_size") => {
+                declared.max_output_size = parse_options(value).map_err(within)?
+            }
+            (None, _) => {
+                let known = declared
+                    .options
+                    .keys()
+                    .map(String::as_str)
+                    .chain(["timeout", "max_output_size"]);
+                let hint = nearest(&key, known).map(|meant| format!("; did you mean `{meant}`?"));
+                return Err(ConfigError::new(format!(
+                    "unknown key `{key}`{}",
+                    hint.unwrap_or_default()
+                )));
+            }
+        }
+    }
+    Ok(declared)
+}
