@@ -15,8 +15,8 @@ use crate::schema::{Column, Schema};
 use crate::share::Share;
 
 const MOST_THREADS: usize = 8;
-/// Starting threads costs more than they save on a file of fewer values and bytes than this.
-const LEAST_COST: u128 = 1 << 20;
+/// Starting threads costs more than they save on a file that costs less than this.
+const LEAST_COST: u128 = 2 << 20;
 /// Batches that a thread may be ahead, which evens out the pauses for a new page.
 const AHEAD: usize = 2;
 
@@ -87,7 +87,10 @@ impl<'a> Decoder<'a> {
         let cost = |column: &&Column| {
             let groups = self.metadata.row_groups().iter();
             let chunks = groups.flat_map(|group| &group.columns()[column.leaves.clone()]);
-            let costs = chunks.flat_map(|chunk| [chunk.num_values(), chunk.uncompressed_size()]);
+            // A value takes about as long as four bytes do.
+            let costs = chunks.flat_map(|chunk| {
+                [chunk.num_values().saturating_mul(4), chunk.uncompressed_size()]
+            });
             costs.map(|cost| u128::from(cost.unsigned_abs())).sum::<u128>()
         };
         let mut costs: Vec<_> = columns.iter().map(cost).enumerate().collect();
