@@ -255,3 +255,16 @@ fn a_generation_that_was_replaced_is_not_continued() {
     site.once(0);
     assert_eq!(site.numbers(), [0, 0, 1, 5]);
 }
+
+#[test]
+fn the_last_record_of_a_program_is_superseded_when_its_line_has_grown() {
+    let mut site = Site::folder();
+    site.config["parsers"][0] =
+        json!({"parser_type": "command", "command": ["sed", "s/.*/{\"n\":&}/"]});
+    site.deliver("a.txt", "1\n2");
+    site.once(0);
+    site.append("a.txt", "0\n3\n");
+    site.once(0);
+    assert_eq!(site.picked("records", "/n"), json!([1, 2, 20, 3]));
+    assert_eq!(site.picked("records", "/_source/supersedes"), json!([null, null, true, null]));
+}

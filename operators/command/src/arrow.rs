@@ -6,10 +6,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::{BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::StreamDecoder;
-use arrow_schema::{Field, Schema};
+use arrow_schema::{ArrowError, DataType, Field, Schema};
 use arrow_select::filter::filter_record_batch;
 use twoport_core::{Emit, Invalid, ReadError};
 
+use crate::ending::Ending;
 use crate::garbage;
 use crate::invalid::{self, INVALID};
 
@@ -20,9 +21,13 @@ pub(crate) const OPENING: [u8; 4] = [0xff; 4];
 type Mixed = (RecordBatch, Vec<(usize, Invalid)>);
 
 pub(crate) fn read(output: &mut (impl BufRead + Seek), emit: &mut Emit) -> Result<(), ReadError> {
-    each_batch(output, |_| Ok(()))?;
+    let mut ending = Ending { emit, left: 0 };
+    each_batch(output, |(batch, invalid)| {
+        ending.left += batch.num_rows() + invalid.len();
+        Ok(())
+    })?;
     output.rewind().map_err(ReadError::Outage)?;
-    each_batch(output, |(batch, invalid)| emit.mixed(batch, invalid))
+    each_batch(output, |(batch, invalid)| ending.mixed(batch, invalid))
 }
 
 /// This decoder holds only what it has been given, whatever length a message claims.
@@ -35,21 +40,26 @@ fn each_batch(
         let mut buffer = Buffer::from(bytes);
         output.consume(buffer.len());
         while !buffer.is_empty() {
-            if let Some(batch) = decoder.decode(&mut buffer).map_err(garbage)? {
+            if let Some(batch) = decoder.decode(&mut buffer).map_err(no_stream)? {
                 take(sorted(batch)?)?;
             }
         }
     }
-    decoder.finish().map_err(garbage)
+    decoder.finish().map_err(no_stream)
+}
+
+fn no_stream(error: ArrowError) -> ReadError {
+    garbage(format!(
+        "it must be one whole Arrow stream, not compressed, with nothing after it: {error}"
+    ))
 }
 
 fn sorted(mut batch: RecordBatch) -> Result<Mixed, ReadError> {
     let mut invalid = Vec::new();
     if let Ok(index) = batch.schema().index_of(INVALID) {
-        let column = batch.remove_column(index);
-        let reports = column
-            .as_string_opt::<i32>()
-            .ok_or_else(|| garbage(format!("`{INVALID}` must be a column of the type utf8")))?;
+        let column =
+            arrow_cast::cast(&batch.remove_column(index), &DataType::Utf8).map_err(garbage)?;
+        let reports = column.as_string::<i32>();
         for (row, report) in
             reports.iter().enumerate().filter_map(|(row, report)| Some((row, report?)))
         {

@@ -7,6 +7,7 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use serde_json::value::RawValue;
 use twoport_core::{Emit, Invalid, ReadError};
 
+use crate::ending::Ending;
 use crate::garbage;
 use crate::invalid::{self, INVALID};
 use crate::shape::{Members, Shape};
@@ -16,8 +17,9 @@ const BATCH_BYTES: usize = 1 << 20;
 const BATCH_RECORDS: usize = 1024;
 
 pub(crate) fn read(output: &mut (impl BufRead + Seek), emit: &mut Emit) -> Result<(), ReadError> {
-    let mut shape = Shape::Null;
+    let (mut shape, mut ending) = (Shape::Null, Ending { emit, left: 0 });
     each_line(output, |number, line| {
+        ending.left += 1;
         let widened = line.map_or(Ok(()), |row| shape.widen(row, 0));
         widened.map_err(|why| garbage(format!("line {number}: {why}")))
     })?;
@@ -37,7 +39,7 @@ pub(crate) fn read(output: &mut (impl BufRead + Seek), emit: &mut Emit) -> Resul
             }
         };
         rows.clear();
-        emit.mixed(batch, invalid.drain(..))
+        ending.mixed(batch, std::mem::take(invalid))
     };
     let (mut rows, mut invalid, mut bytes) = (Vec::new(), Vec::new(), 0);
     each_line(output, |_, line| {

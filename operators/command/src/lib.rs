@@ -16,6 +16,7 @@
 //! ```
 
 mod arrow;
+mod ending;
 mod invalid;
 mod json;
 mod program;

@@ -54,7 +54,7 @@ impl Program {
         let path = path.ok_or_else(|| {
             mistake(
                 "command",
-                format!("there is no program `{name}`; each argument is an item of its own"),
+                format!("there is no program `{name}`; each argument is an item of its own, and a script needs its interpreter or `./`"),
             )
         })?;
         let timeout = Duration::try_from_secs_f64(options.timeout.unwrap_or(60.0))

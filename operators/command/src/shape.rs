@@ -78,7 +78,9 @@ impl Shape {
                 let whole = text.parse::<i64>().ok();
                 *are_integers &= whole.is_some();
                 *are_floats &= match text.contains(['.', 'e', 'E']) {
-                    true => text.parse().is_ok_and(f64::is_finite),
+                    true => text.parse().is_ok_and(|float: f64| {
+                        float.is_finite() && digits(&format!("{float:e}")) == digits(text)
+                    }),
                     false => whole.is_some_and(|whole| whole.unsigned_abs() <= 1 << 53),
                 };
             }
@@ -164,4 +166,10 @@ impl Shape {
             }
         })
     }
+}
+
+/// Those of a number that are not zeros at either end.
+fn digits(number: &str) -> String {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
 }

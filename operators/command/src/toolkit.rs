@@ -33,12 +33,11 @@ pub(crate) fn load(registry: &mut Registry, path: &Path) -> Result<String, Confi
         let extensions: Option<Vec<String>> =
             keys.shift_remove("extensions").map(parse_options).transpose().map_err(within)?;
         let declared: CommandOptions = parse_options(keys.into()).map_err(within)?;
-        let folder = path.with_file_name("");
+        let (folder, manifest) = (path.with_file_name(""), path.to_owned());
         let build = move |given: Value, _: &Path| {
-            let reader = CommandReader::configure(
-                with_options(declared.clone(), parse_options(given)?)?,
-                &folder,
-            )?;
+            let options = with_options(declared.clone(), parse_options(given)?)?;
+            let reader = CommandReader::configure(options, &folder)
+                .map_err(|error| error.within(manifest.display()))?;
             Ok(Arc::new(CommandReader { version: Some(version), ..reader }) as _)
         };
         registry.add_named(&reader, &extensions.unwrap_or_default(), build).map_err(within)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Int64Array, LargeStringArray, RecordBatch};
 use serde_json::{Value, json};
 use twoport_command::CommandReader;
 use twoport_core::{
@@ -68,6 +68,17 @@ fn no_value_is_changed_to_fit_its_column() {
 }
 
 #[test]
+fn a_number_is_a_float_only_if_that_gives_it_back() {
+    for number in ["12345678901234567.89", "9007199254740993.0", "1e-400", "1e400"] {
+        assert_eq!(
+            read(cat(), format!("{{\"x\":{number}}}")).unwrap(),
+            [format!("{{\"x\":\"{number}\"}}")]
+        );
+    }
+    assert_eq!(read(cat(), r#"{"x":-1.50E2,"y":0.0}"#).unwrap(), [r#"{"x":-150.0,"y":0.0}"#]);
+}
+
+#[test]
 fn a_type_holds_for_all_batches() {
     let text: String = (0..3000).map(|n| format!("{{\"n\":{n}}}\n")).collect();
     let records = read(cat(), text + "{\"n\":0.5}\n").unwrap();
@@ -76,7 +87,8 @@ fn a_type_holds_for_all_batches() {
 
 #[test]
 fn an_arrow_stream_has_its_bad_records_in_a_column() {
-    let reports = StringArray::from(vec![None, Some(r#"{"code":"torn","message":"half"}"#), None]);
+    let reports =
+        LargeStringArray::from(vec![None, Some(r#"{"code":"torn","message":"half"}"#), None]);
     let columns = [
         ("n", Arc::new(Int64Array::from(vec![1, 0, 3])) as ArrayRef),
         ("_invalid", Arc::new(reports)),
