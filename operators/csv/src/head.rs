@@ -118,10 +118,12 @@ impl Head {
             .or(announced);
         let occurs =
             |separator: &&str| *separator == "," || sample.contains(&separator.as_bytes()[0]);
-        let spaced =
-            detect::spaced_before_quotes(&sample, dialect.quote).filter(|_| options.infer_types);
-        let candidates = spaced.into_iter().chain(SEPARATORS.into_iter().filter(occurs));
-        let separators = known.map_or_else(|| candidates.collect(), |known| vec![known]);
+        let candidates = || {
+            let spaced = detect::spaced_before_quotes(&sample, dialect.quote)
+                .filter(|_| options.infer_types);
+            spaced.into_iter().chain(SEPARATORS.into_iter().filter(occurs)).collect()
+        };
+        let separators = known.map_or_else(candidates, |known| vec![known]);
 
         let mut best: Option<Reading> = None;
         for dialect in

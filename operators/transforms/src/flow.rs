@@ -146,12 +146,6 @@ impl Flow {
         Ok(Self { transforms: build(options.transforms)?, branches })
     }
 
-    /// A flow of these transforms, without branches.
-    pub fn of(transforms: Vec<Box<dyn Transform>>) -> Self {
-        let route = Route { name: RECORDS.into(), topic: None, key: None, value: None }.into();
-        Self { transforms, branches: vec![Branch { route, when: None, transforms: Vec::new() }] }
-    }
-
     /// Whether it passes every record on to `records` as it is.
     pub fn is_plain(&self) -> bool {
         self.transforms.is_empty() && matches!(&self.branches[..], [Branch { when: None, .. }])

@@ -111,9 +111,7 @@ impl<'a> Sender<'a> {
             ));
         }
         let mut payloads = Vec::new();
-        if let Some(flow) = &self.flow {
-            self.delivery.flow.get_or_insert_default().counts.clone_from(flow.counts());
-        }
+        self.note_flow_counts();
         if !growing {
             if let Some(mut flow) = self.flow.take() {
                 flow.finish(&mut |step| self.encode_step(step, &mut payloads))?;
@@ -185,14 +183,12 @@ impl<'a> Sender<'a> {
                 self.seen.too_large += refused;
             }
             (other, flow) => {
-                if let Some(flow) = &flow {
-                    self.delivery.flow.get_or_insert_default().counts.clone_from(flow.counts());
-                }
                 self.flow = flow;
+                self.note_flow_counts();
                 if let Data::Invalid(rejected) = other {
                     self.count_invalid(&rejected);
                     let supersedes = rejected.record < self.delivery.supersedes_below;
-                    payloads.push(self.encode_invalid(&rejected, supersedes));
+                    payloads.push(self.encode_invalid(rejected, supersedes));
                 }
             }
         }
@@ -207,6 +203,13 @@ impl<'a> Sender<'a> {
             .chain
             .lane
             .write(&self.delivery.home, Write { payloads, progress, metrics: None })?)
+    }
+
+    /// Old records that were passed over have changed them without a step being encoded.
+    fn note_flow_counts(&mut self) {
+        if let Some(flow) = &self.flow {
+            self.delivery.flow.get_or_insert_default().counts.clone_from(flow.counts());
+        }
     }
 
     fn note_progress(&mut self, report: &Report) {
@@ -232,11 +235,13 @@ impl<'a> Sender<'a> {
         for data in step.tuples {
             self.tentative.sort(data, &mut sorted).map_err(cannot_encode)?;
         }
-        for (data, standing) in sorted.iter().filter(|(_, standing)| *standing != Standing::Sent) {
-            let supersedes = *standing == Standing::Supersedes;
+        for (data, standing) in
+            sorted.into_iter().filter(|(_, standing)| *standing != Standing::Sent)
+        {
+            let supersedes = standing == Standing::Supersedes;
             match data {
                 Data::Parsed(parsed) => {
-                    let refused = self.encode_rows(parsed, supersedes, payloads)?;
+                    let refused = self.encode_rows(&parsed, supersedes, payloads)?;
                     let route = self.parser.flow.route(parsed.branch.as_deref());
                     refusals.extend(
                         route
@@ -286,14 +291,10 @@ impl<'a> Sender<'a> {
         Ok(refused)
     }
 
-    fn encode_invalid(&self, rejected: &Rejected, supersedes: bool) -> Payload {
-        let provenance = Provenance { supersedes, ..Provenance::new(self.origin) }.of(rejected);
-        messages::invalid(
-            &*self.chain.shared.output,
-            rejected.invalid.clone(),
-            rejected.record,
-            provenance,
-        )
+    fn encode_invalid(&self, rejected: Rejected, supersedes: bool) -> Payload {
+        let (member, branch) = (rejected.member.as_deref(), rejected.branch.as_deref());
+        let provenance = Provenance { supersedes, member, branch, ..Provenance::new(self.origin) };
+        messages::invalid(&*self.chain.shared.output, rejected.invalid, rejected.record, provenance)
     }
 
     fn count_parsed(&mut self, parsed: &Parsed) -> Result<(), ReadError> {
