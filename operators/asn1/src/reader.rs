@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use arrow_schema::{Field, Schema, SchemaRef};
 use twoport_core::framing::Frames;
+use twoport_core::framing::check_record_limit;
 use twoport_core::{ConfigError, Emit, ReadError, Reader, ReaderType, SPARSE, Source};
 use twox_hash::XxHash3_64;
 
@@ -108,10 +109,7 @@ impl ReaderType for Asn1Reader {
         if options.framing.frames == Some(Frames::Lines) {
             return Err(ConfigError::new("BER has no lines").within("framing"));
         }
-        if !(1..=LARGEST_RECORD_LIMIT).contains(&options.max_record_size) {
-            let message = format!("must be from 1 to {LARGEST_RECORD_LIMIT} bytes");
-            return Err(ConfigError::new(message).within("max_record_size"));
-        }
+        check_record_limit(options.max_record_size, LARGEST_RECORD_LIMIT)?;
         let format =
             (!options.grammar.is_empty()).then(|| Format::new(&options, folder)).transpose()?;
         Ok(Self { options, format })

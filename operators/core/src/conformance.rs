@@ -9,8 +9,9 @@ use arrow_array::RecordBatch;
 use futures::{StreamExt, stream};
 
 use crate::{
-    ChainId, Content, Data, DataPort, Earlier, FileInfo, Invalid, Metrics, MetricsPort, Origin,
-    Reader, ReaderOperator, Source, Status, Tuple,
+    ChainId, Content, Data, DataPort, Earlier, Failure, FileInfo, Invalid, Metrics, MetricsPort,
+    Origin, Parsed, ReadError, Reader, ReaderOperator, Rejected, Report, Source, Status, Tuple,
+    read_file,
 };
 
 /// A sample longer than this is cut at this many evenly spread bytes, not at each.
@@ -214,4 +215,38 @@ fn in_file_order(rule: &str, tuples: Vec<Tuple>) -> Vec<Record> {
         "{rule}: records are numbered from 0 without gaps"
     );
     records.into_iter().map(|(_, record)| record).collect()
+}
+
+/// What a reader made of one file.
+#[derive(Debug, Default)]
+pub struct Reading {
+    /// The batches, in their order.
+    pub parsed: Vec<Parsed>,
+    /// The invalid records, in theirs.
+    pub rejected: Vec<Rejected>,
+    /// What it said of the file.
+    pub report: Report,
+    /// Why the file failed, if it did.
+    pub failure: Option<Failure>,
+}
+
+/// Reads `source`, for a test to look at the result.
+///
+/// # Panics
+///
+/// If a batch breaks Arrow's rules.
+pub fn read(reader: &dyn Reader, source: &Source) -> Reading {
+    let (mut parsed, mut rejected) = (Vec::<Parsed>::new(), Vec::new());
+    let (report, result) = read_file(reader, source, |data, _| {
+        match data {
+            Data::Parsed(rows) => parsed.push(rows),
+            Data::Invalid(record) => rejected.push(record),
+            Data::End { .. } => {}
+        }
+        Ok(())
+    });
+    for column in parsed.iter().flat_map(|parsed| parsed.batch.columns()) {
+        column.to_data().validate_full().expect("a column must be sound");
+    }
+    Reading { parsed, rejected, report, failure: result.err().map(ReadError::into_failure) }
 }

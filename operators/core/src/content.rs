@@ -16,6 +16,11 @@ pub trait Content: Send + Sync {
     fn check_unchanged(&self) -> Result<(), ReadError> {
         Ok(())
     }
+
+    /// Whether many small reads cost no more than few large ones, as they do in a store.
+    fn is_near(&self) -> bool {
+        false
+    }
 }
 
 impl Content for Vec<u8> {
@@ -47,6 +52,10 @@ impl LocalFile {
 impl Content for LocalFile {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         self.file.read_at(buffer, offset)
+    }
+
+    fn is_near(&self) -> bool {
+        true
     }
 
     fn check_unchanged(&self) -> Result<(), ReadError> {

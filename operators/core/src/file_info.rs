@@ -13,7 +13,7 @@ pub type Attributes = serde_json::Map<String, serde_json::Value>;
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct FileInfo {
     /// Where the file is.
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "spelt")]
     pub path: PathBuf,
     /// What messages call it: its base name or, in a pipeline, its path within its input.
     pub name: String,
@@ -29,8 +29,14 @@ impl FileInfo {
     /// The file at `path`, which is not touched yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+        let name = Self::spelt(path.file_name().map_or(&path, Path::new));
         Self { path, name, ..Self::default() }
+    }
+
+    /// `path` as messages have it. A byte that is not UTF-8 is written as in `\xe9`, so that names stay apart.
+    pub fn spelt(path: &Path) -> String {
+        let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+        chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
     }
 
     /// Takes `size` and `modified` from the file system's answer.
@@ -43,6 +49,6 @@ impl FileInfo {
     }
 }
 
-fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&path.to_string_lossy())
+fn spelt<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&FileInfo::spelt(path))
 }

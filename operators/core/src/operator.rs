@@ -4,20 +4,15 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures::{Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt};
 use tokio::sync::mpsc::{self, Sender};
 use tokio_stream::wrappers::ReceiverStream;
 
 use crate::port::{DataPort, DataSender, METRICS_CAPACITY, MetricsPort};
 use crate::{
     ChainId, Data, Emit, FileInfo, Metrics, Origin, ReadError, Reader, Report, Source, Stopped,
-    Tuple, catch_panic,
+    Tuple, catch_panic, cores,
 };
-
-/// How many threads can work at once.
-pub fn cores() -> NonZeroUsize {
-    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
-}
 
 /// Runs a [`Reader`] over a stream of files, one file at a time.
 #[derive(Clone)]
@@ -70,13 +65,22 @@ impl ReaderOperator {
         let (metrics, metrics_port) = mpsc::channel(METRICS_CAPACITY);
         let running = Arc::new(Running { operator: self, open, data, metrics });
         tokio::spawn(async move {
-            let unheard = async { tokio::join!(running.data.0.closed(), running.metrics.closed()) };
-            let mut files = std::pin::pin!(files.take_until(unheard));
-            while let Some(file) = files.next().await {
+            let heard = Arc::clone(&running);
+            let unheard =
+                async move { tokio::join!(heard.data.0.closed(), heard.metrics.closed()) };
+            let mut files = Box::pin(files.take_until(unheard).fuse());
+            while let Some(first) = files.next().await {
                 let running = Arc::clone(&running);
-                if tokio::task::spawn_blocking(move || running.process(file)).await.is_err() {
-                    break;
-                }
+                // Going back to the runtime would take longer than a small file does.
+                let take_waiting = move || {
+                    running.process(first);
+                    while let Some(Some(file)) = files.next().now_or_never() {
+                        running.process(file);
+                    }
+                    files
+                };
+                let Ok(rest) = tokio::task::spawn_blocking(take_waiting).await else { break };
+                files = rest;
             }
         });
         (data_port, ReceiverStream::new(metrics_port))

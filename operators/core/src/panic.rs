@@ -25,6 +25,7 @@ pub fn catch_panic<T>(work: impl FnOnce() -> Result<T, ReadError>) -> Result<T, 
 }
 
 /// Whether a panic on this thread would only fail a file. A panic hook can then keep quiet.
+#[doc(hidden)]
 pub fn is_panic_caught() -> bool {
     DEPTH.get() > 0
 }

@@ -113,6 +113,11 @@ impl Source {
         Cursor { source: self.clone(), position: 0 }
     }
 
+    /// See [`Content::is_near`].
+    pub fn is_near(&self) -> bool {
+        self.content.is_near()
+    }
+
     /// See [`Content::check_unchanged`]. [`Emit`](crate::Emit) asks before each tuple.
     pub fn check_unchanged(&self) -> Result<(), ReadError> {
         self.content.check_unchanged()

@@ -1,4 +1,4 @@
-//! Column chunks fetched in few, large ranges, since each range may be a request to a store.
+//! Column chunks fetched in ranges: few and large ones where each is a request to a store.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -30,7 +30,9 @@ pub(crate) struct Span {
 /// A span for each of `chunks`, of which `at_once` are read side by side. Its bytes are fetched when
 /// they are first needed, and freed with its last chunk.
 pub(crate) fn plan(source: &Source, chunks: &[Range<u64>], at_once: usize) -> Vec<Arc<Span>> {
-    let window = (ALL_WINDOWS / at_once.max(1) as u64).clamp(SMALLEST_WINDOW, LARGEST_REQUEST);
+    // Small buffers are used again while they are still in the cache.
+    let largest = if source.is_near() { SMALLEST_WINDOW } else { LARGEST_REQUEST };
+    let window = (ALL_WINDOWS / at_once.max(1) as u64).clamp(SMALLEST_WINDOW, largest);
     let is_small = |chunk: &Range<u64>| chunk.end - chunk.start <= window;
     let mut order: Vec<usize> = (0..chunks.len()).collect();
     order.sort_by_key(|&index| chunks[index].start);
@@ -41,7 +43,7 @@ pub(crate) fn plan(source: &Source, chunks: &[Range<u64>], at_once: usize) -> Ve
             Some((last, true))
                 if is_small(chunk)
                     && chunk.start <= last.end + WIDEST_GAP
-                    && chunk.end - last.start <= LARGEST_REQUEST =>
+                    && chunk.end - last.start <= largest =>
             {
                 last.end = last.end.max(chunk.end);
             }
@@ -50,7 +52,7 @@ pub(crate) fn plan(source: &Source, chunks: &[Range<u64>], at_once: usize) -> Ve
         span_of[index] = spans.len() - 1;
     }
     let span = |(range, is_whole): (Range<u64>, bool)| {
-        let window = if is_whole { LARGEST_REQUEST } else { window };
+        let window = if is_whole { largest } else { window };
         Arc::new(Span { source: source.clone(), range, window, held: Mutex::default() })
     };
     let spans: Vec<_> = spans.into_iter().map(span).collect();

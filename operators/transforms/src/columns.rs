@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, StringArray};
 use arrow_schema::{ArrowError, Field, FieldRef, Fields, Schema};
@@ -55,23 +54,11 @@ pub(crate) fn missing(fields: &Fields, name: &str) -> Failure {
 
 /// The values as they are spelled in JSON, without quotes.
 pub fn as_text(array: &ArrayRef) -> Result<StringArray, ArrowError> {
-    if let Some(text) = array.as_string_opt() {
-        return Ok(text.clone());
-    }
-    let (cells, nulls, mut scratch, mut text) =
-        (CellText::new(array)?, array.logical_nulls(), Vec::new(), StringBuilder::new());
-    for row in 0..array.len() {
-        match nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-            true => text.append_null(),
-            false => {
-                let cell = cells.get(row, &mut scratch)?;
-                // `7` is the same key and the same text whether or not its file also has a `7.5`.
-                let whole = cell.strip_suffix(b".0").filter(|_| array.data_type().is_floating());
-                text.append_value(String::from_utf8_lossy(whole.unwrap_or(cell)));
-            }
-        }
-    }
-    Ok(text.finish())
+    // `7` is the same key and the same text whether or not its file also has a `7.5`.
+    let is_floating = array.data_type().is_floating();
+    CellText::column_with(array, |cell| {
+        cell.strip_suffix(b".0").filter(|_| is_floating).unwrap_or(cell)
+    })
 }
 
 pub(crate) fn field(name: &str, array: &ArrayRef) -> FieldRef {

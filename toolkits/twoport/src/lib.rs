@@ -117,6 +117,7 @@ pub use twoport_pickle as pickle;
 pub use twoport_rows as rows;
 #[cfg(feature = "structure")]
 pub use twoport_structure as structure;
+#[doc(hidden)]
 pub use twoport_table as table;
 #[cfg(feature = "tabular")]
 pub use twoport_tabular as tabular;

@@ -31,6 +31,10 @@ impl Content for Watched {
         self.source.read_at(buffer, offset).map_err(io::Error::other)
     }
 
+    fn is_near(&self) -> bool {
+        self.source.is_near()
+    }
+
     fn check_unchanged(&self) -> Result<(), ReadError> {
         self.source.check_unchanged()
     }

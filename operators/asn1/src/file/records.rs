@@ -21,7 +21,7 @@ const STEP_BYTES_A_NODE: usize = 512;
 const AHEAD: usize = 2 << 10;
 const MOST_ROWS: usize = 8192;
 /// Each column that any record uses is as long as the batch.
-const MOST_CELLS: usize = 2 << 20;
+const MOST_CELLS: usize = 1 << 20;
 const MOST_INVALID: usize = 256;
 
 pub(super) struct Records<'a, 'e> {

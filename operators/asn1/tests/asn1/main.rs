@@ -8,9 +8,8 @@ mod values;
 
 use serde_json::{Value, json};
 use twoport_asn1::Asn1Reader;
-use twoport_core::{
-    ConfigError, Data, Invalid, ReaderType, Report, Source, parse_options, read_file,
-};
+use twoport_core::conformance::{self, Reading};
+use twoport_core::{ConfigError, Invalid, ReaderType, Report, Source, parse_options};
 
 const CALLS: &str = include_str!("../../../../benches/asn1/calls.asn");
 
@@ -51,26 +50,13 @@ impl Read {
 
 #[track_caller]
 fn read_source(reader: &Asn1Reader, source: &Source) -> Read {
-    let (mut records, mut invalid) = (Vec::new(), Vec::new());
-    let (report, result) = read_file(reader, source, |data, _| {
-        match data {
-            Data::Parsed(parsed) => {
-                parsed
-                    .batch
-                    .columns()
-                    .iter()
-                    .for_each(|column| column.to_data().validate_full().unwrap());
-                let lines = twoport_encode::records(&parsed, None).unwrap();
-                records.extend(
-                    lines.iter().map(|line| serde_json::from_slice::<Value>(line).unwrap()),
-                );
-            }
-            Data::Invalid(rejected) => invalid.push(rejected.invalid),
-            Data::End { .. } => {}
-        }
-        Ok(())
-    });
-    result.unwrap();
+    let Reading { parsed, rejected, report, failure } = conformance::read(reader, source);
+    assert_eq!(failure, None);
+    let records = parsed
+        .iter()
+        .flat_map(|rows| twoport_encode::records(rows, None).unwrap().parse::<Value>().unwrap())
+        .collect();
+    let invalid = rejected.into_iter().map(|each| each.invalid).collect();
     let accounted: u64 = report.details["bytes"]
         .as_object()
         .unwrap()

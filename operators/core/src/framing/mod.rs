@@ -8,5 +8,5 @@ mod window;
 
 pub use account::ByteCounts;
 pub use length::{ByteOrder, LengthField};
-pub use options::{Frames, Framing};
+pub use options::{Frames, Framing, check_record_limit};
 pub use window::Window;

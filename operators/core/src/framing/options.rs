@@ -211,3 +211,11 @@ impl Keys {
         })
     }
 }
+
+/// Checks the option `max_record_size` of a reader that can hold `largest` bytes.
+pub fn check_record_limit(limit: usize, largest: usize) -> Result<(), ConfigError> {
+    if (1..=largest).contains(&limit) {
+        return Ok(());
+    }
+    Err(ConfigError::new(format!("must be from 1 to {largest} bytes")).within("max_record_size"))
+}

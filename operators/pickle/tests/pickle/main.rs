@@ -7,7 +7,8 @@ mod python;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use twoport_core::{Data, Failure, Invalid, Source, conformance, parse_options, read_file};
+use twoport_core::conformance::{self, Reading};
+use twoport_core::{Failure, Invalid, Source, parse_options, read_file};
 use twoport_pickle::PickleReader;
 
 use crate::python::*;
@@ -28,27 +29,24 @@ struct Read {
 }
 
 fn read_with(options: Value, bytes: &[u8]) -> Result<Read, Failure> {
-    let (mut source, mut read) = (Source::from_bytes("test.pkl", bytes), Read::default());
+    let mut source = Source::from_bytes("test.pkl", bytes);
     source.threads = 3.try_into().unwrap();
-    let (_, result) = read_file(&reader(options), &source, |data, _| {
-        match data {
-            Data::Parsed(parsed) => {
-                parsed
-                    .batch
-                    .columns()
-                    .iter()
-                    .for_each(|column| column.to_data().validate_full().unwrap());
-                for line in twoport_encode::records(&parsed, None).unwrap().iter() {
-                    read.rows.push(serde_json::from_slice(line).unwrap());
-                    read.kinds.push(parsed.kind.as_deref().map(str::to_owned));
-                }
-            }
-            Data::Invalid(rejected) => read.invalid.push((rejected.record, rejected.invalid)),
-            Data::End { .. } => unreachable!(),
-        }
-        Ok(())
-    });
-    result.map(|()| read).map_err(|error| error.into_failure())
+    let Reading { parsed, rejected, failure, .. } = conformance::read(&reader(options), &source);
+    let kinds =
+        parsed.iter().flat_map(|rows| vec![rows.kind.as_deref().map(str::to_owned); rows.len()]);
+    failure.map_or(
+        Ok(Read {
+            rows: parsed
+                .iter()
+                .flat_map(|rows| {
+                    twoport_encode::records(rows, None).unwrap().parse::<Value>().unwrap()
+                })
+                .collect(),
+            kinds: kinds.collect(),
+            invalid: rejected.into_iter().map(|each| (each.record, each.invalid)).collect(),
+        }),
+        Err,
+    )
 }
 
 /// The rows of a file that must have no fault.

@@ -137,10 +137,8 @@ fn check(
         !one.when.is_empty() && structures[..*index].iter().any(|other| other.when == one.when)
     };
     let takes_all = structures.iter().rev().skip(1).rfind(|structure| structure.when.is_empty());
+    twoport_core::framing::check_record_limit(record_limit, LARGEST_RECORD_LIMIT)?;
     match frames {
-        _ if !(1..=LARGEST_RECORD_LIMIT).contains(&record_limit) => {
-            mistake("max_record_size", format!("must be from 1 to {LARGEST_RECORD_LIMIT} bytes"))
-        }
         Frames::Blocks { .. } | Frames::ThreeGpp => {
             mistake("framing", "this reader has `plain`, `fixed`, `lines`, `length` and `rdw`")
         }

@@ -6,7 +6,8 @@ mod kinds;
 mod mistakes;
 
 use serde_json::{Value, json};
-use twoport_core::{Data, Invalid, Reader, Report, Source, parse_options, read_file};
+use twoport_core::conformance::{self, Reading};
+use twoport_core::{Invalid, Reader, Report, Source, parse_options, read_file};
 use twoport_structure::StructureReader;
 
 #[track_caller]
@@ -42,29 +43,15 @@ impl Read {
 
 #[track_caller]
 fn read_source(reader: &StructureReader, source: &Source) -> Read {
-    let (mut lines, mut numbers, mut invalid) = (Vec::new(), Vec::new(), Vec::new());
-    let (report, result) = read_file(reader, source, |data, _| {
-        match data {
-            Data::Parsed(parsed) => {
-                parsed
-                    .batch
-                    .columns()
-                    .iter()
-                    .for_each(|column| column.to_data().validate_full().unwrap());
-                lines.extend(
-                    twoport_encode::records(&parsed, None)
-                        .unwrap()
-                        .iter()
-                        .map(|line| String::from_utf8(line.to_vec()).unwrap()),
-                );
-                numbers.extend(parsed.records.values());
-            }
-            Data::Invalid(rejected) => invalid.push(rejected.invalid),
-            Data::End { .. } => {}
-        }
-        Ok(())
-    });
-    result.unwrap();
+    let Reading { parsed, rejected, report, failure } = conformance::read(reader, source);
+    assert_eq!(failure, None);
+    let text: Vec<_> = parsed
+        .iter()
+        .flat_map(|rows| twoport_encode::records(rows, None).unwrap().as_bytes().to_vec())
+        .collect();
+    let lines: Vec<_> = str::from_utf8(&text).unwrap().lines().map(str::to_owned).collect();
+    let numbers = parsed.iter().flat_map(|rows| rows.records.values().to_vec()).collect();
+    let invalid = rejected.into_iter().map(|each| each.invalid).collect();
     let accounted: u64 = report.details["bytes"]
         .as_object()
         .unwrap()

@@ -7,6 +7,7 @@ use arrow_array::{Array, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use regex_automata::util::prefilter::Prefilter;
 use regex_automata::{Anchored, Input, Span};
+use twoport_core::side_by_side;
 
 use super::Variable;
 
@@ -14,6 +15,8 @@ use super::Variable;
 pub(super) const NONE: u32 = u32::MAX;
 /// Fewer rows than this are searched sooner than a thread is started.
 const WORTH_A_THREAD: usize = 1000;
+/// A thread takes this many rows at a time.
+const SHARE: usize = 256;
 
 pub(super) struct Matches<'a> {
     pub variable: &'a Variable,
@@ -44,28 +47,21 @@ impl Starts<'_> {
 }
 
 impl<'a> Matches<'a> {
-    /// Each thread searches a share of the rows.
+    /// A thread that starts late searches fewer shares of the rows.
     pub fn new(variable: &'a Variable, texts: StringArray, threads: NonZeroUsize) -> Self {
         let threads = threads.get().min(texts.len() / WORTH_A_THREAD);
         if threads <= 1 {
             return Self::search(variable, texts);
         }
-        let share = |part: usize| {
-            let [first, end] = [part, part + 1].map(|part| texts.len() * part / threads);
-            Self::search(variable, texts.slice(first, end - first))
-        };
-        std::thread::scope(|scope| {
-            let others: Vec<_> =
-                (1..threads).map(|part| scope.spawn(move || share(part))).collect();
-            let mut all = Self { texts: texts.clone(), ..share(0) };
-            for other in others {
-                let other = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                let before = all.firsts.pop().unwrap_or(0);
-                all.firsts.extend(other.firsts.iter().map(|first| before + first));
-                all.spans.extend(other.spans);
-            }
-            all
-        })
+        let share = |first: usize| texts.slice(first, SHARE.min(texts.len() - first));
+        let shares = (0..texts.len()).step_by(SHARE).map(share).collect();
+        let (mut firsts, mut spans) = (vec![0], Vec::new());
+        for share in side_by_side(shares, threads, |share| Self::search(variable, share)) {
+            let before = firsts.pop().unwrap_or(0);
+            firsts.extend(share.firsts.iter().map(|first| before + first));
+            spans.extend(share.spans);
+        }
+        Self { variable, texts, firsts, spans }
     }
 
     /// A match of no characters is none.
