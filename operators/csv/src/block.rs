@@ -9,7 +9,6 @@ use crate::dialect::{Dialect, Punctuation};
 use crate::fault::Fault;
 use crate::index::Index;
 use crate::kernel::as_text;
-use crate::lines::Position;
 use crate::unescape::Unescaped;
 
 /// A well-formed record: `fields` entries of the index's `ends`, from `first`.
@@ -88,7 +87,8 @@ pub(crate) struct Bad {
 /// Filled by the splitter, again and again, so that its memory stays in the processor's cache.
 pub(crate) struct Block {
     pub text: Vec<u8>,
-    pub start: Position,
+    /// That of `text` in the source.
+    pub offset: u64,
     pub index: Index,
     pub rows: Vec<Row>,
     pub bad: Vec<Bad>,
@@ -106,7 +106,7 @@ impl Block {
     pub fn new() -> Self {
         Self {
             text: Vec::new(),
-            start: Position { offset: 0, line: 1 },
+            offset: 0,
             index: Index::default(),
             rows: Vec::new(),
             bad: Vec::new(),
@@ -155,7 +155,7 @@ impl Block {
             // A line break that the file lacks at its end stays.
             self.text.clear();
             self.text.resize(len, b'\n');
-            source.read_at(&mut self.text, self.start.offset)?;
+            source.read_at(&mut self.text, self.offset)?;
         }
         Ok(())
     }

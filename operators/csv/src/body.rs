@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use twoport_core::{Emit, Invalid, ReadError, Source};
-use twoport_table::{Survey, Table};
+use twoport_table::{Survey, Table, report_repeats};
 
 use crate::block::{Bad, Block};
 use crate::encoding::Text;
@@ -19,6 +19,8 @@ use crate::{lines, notices};
 
 /// A block, its index and its batch together fit a core's second-level cache.
 const BLOCK_SIZE: usize = 256 << 10;
+/// Whole lines take so little work that handing their batches on would be much of it.
+const BLOCK_OF_LINES: usize = 512 << 10;
 /// A wide table gets larger blocks, since each column of a batch has a fixed cost.
 const BLOCK_BYTES_A_COLUMN: usize = 1 << 10;
 const LARGEST_BLOCK: usize = 2 << 20;
@@ -35,14 +37,14 @@ pub(crate) struct Body<'a> {
     pub kinds: Option<&'a Kinds>,
 }
 
-/// One block, ready to be emitted.
+/// One block, ready to be emitted. Its lines count from 0.
 struct Converted {
-    start: Position,
     has_non_text: bool,
     batch: RecordBatch,
     /// Each with the number of the batch's rows before it, and its offset in the decoded text.
     invalid: Vec<(usize, Invalid)>,
     blank: u64,
+    repeated_headers: u64,
     /// The kind of each row that is not emitted.
     not_emitted: Vec<usize>,
     unfinished: bool,
@@ -53,12 +55,15 @@ struct Converted {
 impl Body<'_> {
     fn splitter(&self) -> Splitter<'_> {
         let Shape { columns, fewest, .. } = self.shape;
-        let size = (columns * BLOCK_BYTES_A_COLUMN).clamp(BLOCK_SIZE, LARGEST_BLOCK);
+        let least =
+            if self.head.dialect.separator.is_empty() { BLOCK_OF_LINES } else { BLOCK_SIZE };
+        let size = (columns * BLOCK_BYTES_A_COLUMN).clamp(least, LARGEST_BLOCK);
         // A row of `fewest` fields takes at least one byte more than that.
         let size =
             size.min(MOST_CELLS / columns * (fewest + 1)).min(MOST_ROWS * self.head.row_bytes);
         Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.from, size)
             .with_kinds(self.kinds)
+            .with_header(if self.head.may_repeat { &self.head.line } else { &[] })
     }
 
     /// The offset at which the first `count` records end.
@@ -71,7 +76,7 @@ impl Body<'_> {
                 block.rows.iter().map(|row| row.start as usize).chain(bad).collect();
             starts.sort_unstable();
             match starts.get(count as usize) {
-                Some(&start) => return Ok(block.start.offset + start as u64),
+                Some(&start) => return Ok(block.offset + start as u64),
                 None => count -= starts.len() as u64,
             }
         }
@@ -95,15 +100,20 @@ impl Body<'_> {
                 }
                 Ok((own.clone(), block.has_non_text))
             };
-            each_block(self.splitter(), self.source.threads.get(), look, |(seen, has_non_text)| {
-                is_other = has_non_text && text.settle(0)?;
-                survey.merge(&seen);
-                match is_other {
-                    true => Err(ReadError::Stopped),
-                    false if survey.is_open() => Ok(ControlFlow::Continue(())),
-                    false => Ok(ControlFlow::Break(())),
-                }
-            })
+            each_block(
+                self.splitter(),
+                self.source.threads.get(),
+                look,
+                |(seen, has_non_text), _| {
+                    is_other = has_non_text && text.settle(0)?;
+                    survey.merge(&seen);
+                    match is_other {
+                        true => Err(ReadError::Stopped),
+                        false if survey.is_open() => Ok(ControlFlow::Continue(())),
+                        false => Ok(ControlFlow::Break(())),
+                    }
+                },
+            )
         });
         if is_other { Ok(None) } else { settled.map(Some) }
     }
@@ -118,6 +128,7 @@ impl Body<'_> {
     ) -> Result<(), ReadError> {
         let schema = self.kinds.map_or(table.schema().clone(), |_| Kinds::schema(table.schema()));
         let (mut not_emitted, mut has_warned) = (vec![0; self.kinds.map_or(0, Kinds::len)], false);
+        let mut repeated_headers = 0;
         loop {
             report(text, emit);
             if self.from.offset == self.source.len() {
@@ -125,31 +136,41 @@ impl Body<'_> {
             }
             let (encoding, mut again_from) = (text.charset.name(), None);
             let convert = |block: &mut Block| self.convert(block, table, &schema, encoding);
-            each_block(self.splitter(), self.source.threads.get(), convert, |mut converted| {
-                if converted.has_non_text && text.settle(converted.start.offset)? {
-                    again_from = Some(converted.start);
-                    return Ok(ControlFlow::Break(()));
-                }
-                for (_, invalid) in &mut converted.invalid {
-                    invalid.offset =
-                        invalid.offset.map(|offset| text.offset_in_file(offset)).transpose()?;
-                }
-                if converted.unfinished {
-                    emit.unfinished();
-                }
-                if let Some(line) = converted.suspect.filter(|_| !has_warned) {
-                    emit.message(notices::rows_within_quotes(line));
-                    has_warned = true;
-                }
-                if let Some(kinds) = self.kinds {
-                    converted.not_emitted.iter().for_each(|&kind| not_emitted[kind] += 1);
-                    emit.detail("notEmitted", kinds.not_emitted(&not_emitted));
-                }
-                emit.blank(converted.blank);
-                emit.mixed(converted.batch, converted.invalid)?;
-                Ok(ControlFlow::Continue(()))
-            })?;
-            let Some(from) = again_from else { return Ok(()) };
+            each_block(
+                self.splitter(),
+                self.source.threads.get(),
+                convert,
+                |mut converted, start| {
+                    if converted.has_non_text && text.settle(start.offset)? {
+                        again_from = Some(start);
+                        return Ok(ControlFlow::Break(()));
+                    }
+                    for (_, invalid) in &mut converted.invalid {
+                        invalid.line = invalid.line.map(|line| start.line + line);
+                        invalid.offset =
+                            invalid.offset.map(|offset| text.offset_in_file(offset)).transpose()?;
+                    }
+                    if converted.unfinished {
+                        emit.unfinished();
+                    }
+                    if let Some(line) = converted.suspect.filter(|_| !has_warned) {
+                        emit.message(notices::rows_within_quotes(start.line + line));
+                        has_warned = true;
+                    }
+                    if let Some(kinds) = self.kinds {
+                        converted.not_emitted.iter().for_each(|&kind| not_emitted[kind] += 1);
+                        emit.detail("notEmitted", kinds.not_emitted(&not_emitted));
+                    }
+                    repeated_headers += converted.repeated_headers;
+                    emit.blank(converted.blank);
+                    emit.mixed(converted.batch, converted.invalid)?;
+                    Ok(ControlFlow::Continue(()))
+                },
+            )?;
+            let Some(from) = again_from else {
+                report_repeats(repeated_headers, emit);
+                return Ok(());
+            };
             (self.source, self.from) = (text.source.clone(), from);
         }
     }
@@ -170,6 +191,8 @@ impl Body<'_> {
                 }
                 None => table.convert(cells),
             })?;
+        let repeated_headers =
+            block.bad.iter().filter(|bad| bad.fault == Fault::Header).count() as u64;
         let left_out = block.bad.extract_if(.., |bad| bad.fault.is_wanted());
         let not_emitted = left_out
             .filter_map(|bad| match bad.fault {
@@ -180,7 +203,7 @@ impl Body<'_> {
         let mut invalid = Vec::new();
         if !(block.bad.is_empty() && converted.misfits.is_empty()) {
             block.restore(&self.source)?;
-            let Block { text, start, index, rows, bad, .. } = block;
+            let Block { text, offset, index, rows, bad, .. } = block;
             let misfit = |misfit: twoport_table::Misfit| {
                 let (row, punctuation) = (rows[misfit.row], self.head.dialect.punctuation());
                 let field = match self.kinds {
@@ -198,14 +221,14 @@ impl Body<'_> {
             bad.extend(converted.misfits.into_iter().map(misfit));
             bad.sort_by_key(|bad| bad.bytes.start);
 
-            let (mut line, mut counted, mut misfits) = (start.line, 0, 0);
+            let (mut line, mut counted, mut misfits) = (0, 0, 0);
             for Bad { bytes, fault } in bad.drain(..) {
                 line +=
                     lines::count(&text[std::mem::replace(&mut counted, bytes.start)..bytes.start]);
                 let rows_before =
                     rows.partition_point(|row| (row.start as usize) < bytes.start) - misfits;
                 misfits += usize::from(matches!(fault, Fault::Type(..)));
-                let offset = start.offset + bytes.start as u64;
+                let offset = *offset + bytes.start as u64;
                 invalid.push((
                     rows_before,
                     fault.invalid(&text[bytes], encoding).at_line(line).at_offset(offset),
@@ -213,11 +236,11 @@ impl Body<'_> {
             }
         }
         Ok(Converted {
-            start: block.start,
             has_non_text: block.has_non_text,
             batch: converted.batch,
             invalid,
             blank: block.blank,
+            repeated_headers,
             not_emitted,
             unfinished: block.unfinished,
             suspect,
@@ -228,7 +251,7 @@ impl Body<'_> {
     /// well-formed record of all the rows between them. All that gives it away is that each of its
     /// lines has a row's separators.
     fn suspect(&self, block: &Block) -> Option<u64> {
-        let Block { text, rows, index, start, .. } = block;
+        let Block { text, rows, index, .. } = block;
         let separator = self.head.dialect.separator.as_bytes();
         let is_whole_row = |line: &[u8]| {
             memchr::memmem::find_iter(line, separator).count() + 1 == self.shape.columns
@@ -250,6 +273,6 @@ impl Body<'_> {
             .map(|row| row.bytes(&index.ends))
             .filter(is_long)
             .find(|bytes| is_suspect(&text[bytes.clone()]))?;
-        Some(start.line + lines::count(&text[..found.start]))
+        Some(lines::count(&text[..found.start]))
     }
 }

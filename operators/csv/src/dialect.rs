@@ -1,6 +1,7 @@
 //! The characters and limits that decide where records and fields end.
 
 use twoport_core::ConfigError;
+use twoport_core::framing::check_record_limit;
 
 use crate::CsvOptions;
 
@@ -10,6 +11,7 @@ const LARGEST_RECORD_LIMIT: usize = 256 << 20;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Dialect {
+    /// Empty if each line is one field.
     pub separator: String,
     pub quote: Option<u8>,
     pub escape: Option<u8>,
@@ -58,7 +60,7 @@ impl Dialect {
             separator_len: self.separator.len() as u32,
             quote: self.quote,
             escape: self.escape,
-            escapable: self.escape_only_punctuation.then(|| self.separator.as_bytes()[0]),
+            escapable: self.separator.bytes().next().filter(|_| self.escape_only_punctuation),
         }
     }
 
@@ -72,10 +74,7 @@ impl Dialect {
     pub fn new(options: &CsvOptions) -> Result<Self, ConfigError> {
         let quote = character("quote", &options.quote)?;
         let escape = character("escape", options.escape.as_deref().unwrap_or_default())?;
-        if !(1..=LARGEST_RECORD_LIMIT).contains(&options.max_record_size) {
-            let message = format!("must be from 1 to {LARGEST_RECORD_LIMIT} bytes");
-            return Err(ConfigError::new(message).within("max_record_size"));
-        }
+        check_record_limit(options.max_record_size, LARGEST_RECORD_LIMIT)?;
         let comment = options.comment.clone().filter(|comment| !comment.is_empty());
         if comment
             .iter()
@@ -97,6 +96,11 @@ impl Dialect {
         dialect
             .with_separator(options.separator.as_deref().unwrap_or(","))
             .map_err(|error| error.within("separator"))
+    }
+
+    /// Each line is then one field.
+    pub fn without_separator(self) -> Self {
+        Self { separator: String::new(), ..self }
     }
 
     pub fn with_separator(&self, separator: &str) -> Result<Self, ConfigError> {

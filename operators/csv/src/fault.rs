@@ -16,6 +16,10 @@ pub(crate) enum Fault {
     /// A row of the kind with this number.
     NotEmitted(usize),
     Comment,
+    /// The header again.
+    Header,
+    /// A row that would be whole if its escaped separator were none.
+    EscapedSeparator,
     UnclosedQuote,
     StrayQuote,
     DanglingEscape,
@@ -31,14 +35,16 @@ pub(crate) enum Fault {
 impl Fault {
     /// Whether the row is left out as the options ask, and so is no invalid record.
     pub fn is_wanted(&self) -> bool {
-        matches!(self, Self::NotEmitted(_) | Self::Comment)
+        matches!(self, Self::NotEmitted(_) | Self::Comment | Self::Header)
     }
 
     /// `encoding` is the name of the file's.
     pub fn invalid(self, raw: &[u8], encoding: &str) -> Invalid {
         let invalid = |code, message: &str| Invalid::new(code, message, raw);
         match self {
-            Self::NotEmitted(_) | Self::Comment => unreachable!("such a row is not invalid"),
+            Self::NotEmitted(_) | Self::Comment | Self::Header => {
+                unreachable!("such a row is not invalid")
+            }
             Self::UnknownKind { column } => invalid(
                 "unknown_kind",
                 &format!("field {column} holds no value that `kinds` lists"),
@@ -53,6 +59,10 @@ impl Fault {
                 };
                 invalid("field_count", &format!("{found} {fields}, {owner} has {expected}{hint}"))
             }
+            Self::EscapedSeparator => invalid(
+                "field_count",
+                "the row is short, and has the escape character before a separator; where that ends a cell, as in a folder's path, double it",
+            ),
             Self::UnclosedQuote => {
                 invalid("unclosed_quote", "a quote opens on this line and does not close")
             }

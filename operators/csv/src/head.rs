@@ -10,7 +10,6 @@ use crate::encoding::Text;
 use crate::kinds::Kinds;
 use crate::lines::{self, Position};
 use crate::preview::{Line, Preview, top_rows};
-use crate::whole_lines::is_no_separator;
 use crate::{CsvOptions, ShortRows};
 
 /// Detection looks at fewer rows than usual if they pass this.
@@ -23,13 +22,16 @@ pub(crate) struct Detected {
     pub encoding: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub encoding_is_guessed: bool,
-    #[serde(default, skip_serializing_if = "is_no_separator")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub separator: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub space_after_separator: bool,
     /// The rows above the header that were taken for a title, each cut to a readable length.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub titles: Vec<String>,
+    /// Rows that repeat the header are left out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub header_may_repeat: bool,
     #[serde(flatten)]
     pub columns: Columns,
 }
@@ -42,6 +44,7 @@ impl Detected {
             separator: head.dialect.separator.clone(),
             space_after_separator: head.is_spaced,
             titles: head.titles.clone(),
+            header_may_repeat: head.may_repeat,
             columns: table.columns().clone(),
         }
     }
@@ -51,6 +54,9 @@ pub(crate) struct Head {
     pub dialect: Dialect,
     pub titles: Vec<String>,
     pub names: Vec<String>,
+    /// The header's text, and whether a row that has the same is left out.
+    pub line: Vec<u8>,
+    pub may_repeat: bool,
     pub data: Position,
     /// The first row of data has as many fields as the header.
     pub first_row_is_full: bool,
@@ -74,6 +80,20 @@ impl Head {
     /// `None` if the file has no rows at all. The `earlier` separator and titles hold as long as they
     /// give the same table: a file may have been saved anew with others, or have had no table yet.
     pub fn find(
+        text: &Text,
+        options: &CsvOptions,
+        dialect: &Dialect,
+        kinds: Option<&Kinds>,
+        earlier: Option<&Detected>,
+    ) -> Result<Option<Self>, ReadError> {
+        let mut head = Self::like(text, options, dialect, kinds, earlier)?;
+        if let Some((head, earlier)) = head.as_mut().zip(earlier) {
+            head.may_repeat = earlier.header_may_repeat;
+        }
+        Ok(head)
+    }
+
+    fn like(
         text: &Text,
         options: &CsvOptions,
         dialect: &Dialect,
@@ -106,7 +126,7 @@ impl Head {
 
         let announced = announced_separator(&sample).filter(|&announced| {
             let is_other = options.separator.as_deref().is_some_and(|given| given != announced);
-            !is_no_separator(&dialect.separator) && (options.header || !is_other)
+            !dialect.separator.is_empty() && (options.header || !is_other)
         });
         if announced.is_some() {
             (from, _) = lines::skip(source, from, 1)?;
@@ -125,10 +145,13 @@ impl Head {
         };
         let separators = known.map_or_else(candidates, |known| vec![known]);
 
+        let dialects = match dialect.separator.is_empty() {
+            true => vec![dialect.clone()],
+            false => separators.iter().flat_map(|each| dialect.with_separator(each)).collect(),
+        };
+
         let mut best: Option<Reading> = None;
-        for dialect in
-            separators.into_iter().filter_map(|separator| dialect.with_separator(separator).ok())
-        {
+        for dialect in dialects {
             let reading = Reading::new(source, from, dialect, options, earlier)?;
             if best
                 .as_ref()
@@ -180,8 +203,10 @@ impl Head {
         let first_row_is_full =
             rows.get(titles + 1).is_some_and(|row| row.cells.len() == rows[titles].cells.len());
         let top = top_rows(&rows);
-        let units = headless_message(&top[titles], &top[titles + 1..])
-            .or_else(|| units_message(&top[titles + 1..]));
+        let (header, records) = (top[titles], top[titles].others(&top[titles + 1..]));
+        let may_repeat = header.is_unlike(&records);
+        let units =
+            headless_message(&header, &top[titles + 1..]).or_else(|| units_message(&records));
         let shown = top[..titles].iter().map(|row| row.title(&dialect.separator)).collect();
         let Line { start, next, cells, fault } = rows.swap_remove(titles);
         if let Some(fault) = fault {
@@ -191,7 +216,14 @@ impl Head {
                 format!("the header, on line {}, cannot be read: {why}", start.line),
             ));
         }
+        let mut line = vec![0; (next.offset - start.offset) as usize];
+        source.read_at(&mut line, start.offset)?;
+        line.truncate(
+            line.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1),
+        );
         Ok(Some(Self {
+            line,
+            may_repeat,
             titles: shown,
             is_spaced,
             units,
@@ -208,6 +240,8 @@ impl Head {
             dialect,
             titles: Vec::new(),
             names: names.to_vec(),
+            line: Vec::new(),
+            may_repeat: false,
             data,
             first_row_is_full: false,
             row_bytes: 1,

@@ -123,7 +123,7 @@ impl Index {
     /// is a fault: an earlier scan has shown that such a quote does not close properly.
     pub fn scan(&mut self, dialect: &Dialect, text: &[u8], from: usize, doomed: usize) -> Scanned {
         self.records.clear();
-        let is_plain = dialect.escape.is_none() && dialect.separator.len() == 1 && doomed <= from;
+        let is_plain = dialect.escape.is_none() && dialect.separator.len() <= 1 && doomed <= from;
         let (mut carry, mut scanned) =
             (Carry { field_start: 1, ..Carry::default() }, Scanned::default());
 
@@ -211,7 +211,9 @@ impl<const QUOTES: bool, const RARE: bool> Job for Scan<'_, QUOTES, RARE> {
             self.0;
         let (mut carry, mut inner_breaks) = (*kept, 0);
         let separator = dialect.separator.as_bytes();
-        let (first_of_separator, quote) = (separator[0], dialect.quote.unwrap_or(0));
+        let (first_of_separator, quote) =
+            (separator.first().copied().unwrap_or(0), dialect.quote.unwrap_or(0));
+        let may_separate = if separator.is_empty() { 0 } else { !0 };
         // Words are sifted first, without a branch: within long fields, most have nothing to list.
         let (mut marks, mut marked) = ([Marks::default(); STRETCH], 0);
         let (mut drops, mut dropping) = ([(0, 0); STRETCH], 0);
@@ -220,7 +222,7 @@ impl<const QUOTES: bool, const RARE: bool> Job for Scan<'_, QUOTES, RARE> {
             let mut breaks = lf | cr;
             let mut quotes =
                 if RARE && dialect.quote.is_none() { 0 } else { kernel.equal(bytes, quote) };
-            let mut separators = kernel.equal(bytes, first_of_separator);
+            let mut separators = kernel.equal(bytes, first_of_separator) & may_separate;
             let (mut dropped, mut field_starts) = (0, carry.field_start);
             if RARE {
                 let escaped;

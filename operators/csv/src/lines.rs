@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Seek, SeekFrom};
 
-use memchr::{memchr_iter, memchr2};
+use memchr::{memchr_iter, memchr2, memrchr2};
 use twoport_core::{ReadError, Source};
 
 /// The start of a line.
@@ -28,6 +28,19 @@ pub(crate) fn after(text: &[u8], end: usize) -> usize {
 /// The break that ends the line on which `from` lies.
 pub(crate) fn end(text: &[u8], from: usize) -> Option<usize> {
     memchr2(b'\n', b'\r', &text[from..]).map(|length| from + length)
+}
+
+/// The length of `text` up to its last break that follows an even number of quotes.
+pub(crate) fn likely_records(text: &[u8], quote: Option<u8>) -> Option<usize> {
+    let is_odd = |text| quote.is_some_and(|quote| memchr_iter(quote, text).count() % 2 == 1);
+    let (mut end, mut is_open) = (text.len(), is_odd(text));
+    loop {
+        let last = memrchr2(b'\n', b'\r', &text[..end])?;
+        (is_open, end) = (is_open ^ is_odd(&text[last..end]), last);
+        if !is_open {
+            return Some(last + 1);
+        }
+    }
 }
 
 /// Passes over `count` lines of any length. Also returns the offset of the last one's break, if it has one.

@@ -50,7 +50,7 @@ impl<'a> Preview<'a> {
     }
 
     fn next_block(&mut self) -> Result<Vec<Line>, ReadError> {
-        let mut block = Block::new();
+        let (mut block, mut start) = (Block::new(), self.splitter.position());
         if !self.splitter.next(&mut block)? {
             return Ok(Vec::new());
         }
@@ -67,21 +67,22 @@ impl<'a> Preview<'a> {
                 return (bad.bytes.start, Vec::new(), None);
             }
             let text = String::from_utf8_lossy(&block.text[bad.bytes.clone()]);
-            let cells = text
-                .split(&self.dialect.separator)
-                .take(MOST_COLUMNS + 1)
-                .map(str::to_owned)
-                .collect();
+            let cells = match self.dialect.separator.as_str() {
+                "" => vec![text.into_owned()],
+                separator => {
+                    text.split(separator).take(MOST_COLUMNS + 1).map(str::to_owned).collect()
+                }
+            };
             (bad.bytes.start, cells, Some(bad.fault))
         }));
         records.sort_by_key(|(start, ..)| *start);
 
-        let (mut start, mut from) = (block.start, 0);
+        let mut from = 0;
         let ends: Vec<_> =
             records.iter().skip(1).map(|(start, ..)| Some(*start)).chain([None]).collect();
         let lines = records.into_iter().zip(ends).map(|((_, cells, fault), end)| {
             let next = end.map_or(self.splitter.position(), |end| Position {
-                offset: block.start.offset + end as u64,
+                offset: block.offset + end as u64,
                 line: start.line
                     + lines::count(&block.text[std::mem::replace(&mut from, end)..end]),
             });

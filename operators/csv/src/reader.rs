@@ -12,7 +12,6 @@ use crate::encoding::{self, Text};
 use crate::head::{Detected, Head};
 use crate::kinds::Kinds;
 use crate::splitter::Shape;
-use crate::whole_lines::is_no_separator;
 use crate::{CsvOptions, ShortRows, lines, notices};
 
 /// Reads delimited text into typed batches.
@@ -52,6 +51,11 @@ impl CsvReader {
                 .map_err(|error| mistake(error.to_string()))?;
         }
         Ok(reader)
+    }
+
+    /// Each line is then one field.
+    pub(crate) fn without_separator(self) -> Self {
+        Self { dialect: self.dialect.without_separator(), ..self }
     }
 
     fn survey(&self, header: &[String], notation: Notation) -> Result<Survey, ReadError> {
@@ -169,7 +173,7 @@ impl Reader for CsvReader {
             return emit.empty_file(self.options.skip_empty_files);
         };
 
-        let totals = if self.kinds.is_some() || is_no_separator(&head.dialect.separator) {
+        let totals = if self.kinds.is_some() || head.dialect.separator.is_empty() {
             None
         } else {
             notices::totals(&text.source, &head)?

@@ -24,6 +24,7 @@ pub(crate) struct Shape {
     pub is_terminated: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Splitter<'a> {
     source: &'a Source,
     dialect: &'a Dialect,
@@ -31,6 +32,8 @@ pub(crate) struct Splitter<'a> {
     shape: Option<Shape>,
     /// Where there are kinds, each has a shape of its own.
     kinds: Option<&'a Kinds>,
+    /// A row with this text is the header again.
+    header: &'a [u8],
     block_size: usize,
     next: Position,
     /// Up to this offset, a quote that is open at the end of a line is known not to close. This
@@ -38,6 +41,20 @@ pub(crate) struct Splitter<'a> {
     doomed: u64,
     /// Some record has run into the end of the file.
     unfinished: bool,
+}
+
+/// One block's share of a [`Splitter`], so that another thread can split it.
+pub(crate) struct Cut<'a> {
+    /// Its lines count from the block's start.
+    splitter: Splitter<'a>,
+    /// Where the block was guessed to end. `None` if it is split already.
+    guess: Option<u64>,
+}
+
+impl Cut<'_> {
+    pub fn split(&mut self, block: &mut Block) -> Result<(), ReadError> {
+        self.guess.map_or(Ok(()), |_| self.splitter.split_loaded(block))
+    }
 }
 
 /// How much of a block's text its records cover.
@@ -60,6 +77,7 @@ impl<'a> Splitter<'a> {
             dialect,
             shape,
             kinds: None,
+            header: &[],
             block_size,
             next: from,
             doomed: 0,
@@ -71,6 +89,10 @@ impl<'a> Splitter<'a> {
         Self { kinds, ..self }
     }
 
+    pub fn with_header(self, header: &'a [u8]) -> Self {
+        Self { header, ..self }
+    }
+
     /// The start of what no block has covered yet.
     pub fn position(&self) -> Position {
         self.next
@@ -78,29 +100,73 @@ impl<'a> Splitter<'a> {
 
     /// Whether what is left would fit `count` blocks.
     pub fn is_within(&self, count: usize) -> bool {
-        self.source.len() - self.next.offset <= (count * self.block_size) as u64
+        self.left() <= (count * self.block_size) as u64
     }
 
     /// Fills `block` with the next records, at least one. False at the end of the file.
     pub fn next(&mut self, block: &mut Block) -> Result<bool, ReadError> {
-        let left = self.source.len() - self.next.offset;
-        if left == 0 {
-            return Ok(false);
+        let has_more = self.left() > 0;
+        if has_more {
+            self.load(block, self.block_size)?;
+            self.split_loaded(block)?;
         }
-        let largest = self.dialect.record_limit + "\r\n".len();
+        Ok(has_more)
+    }
+
+    /// As [`next`](Self::next), but with `guesses` it goes on from where the block's last record is
+    /// likely to end, and leaves the splitting to the cut.
+    pub fn cut(&mut self, block: &mut Block, guesses: bool) -> Result<Option<Cut<'a>>, ReadError> {
+        if self.left() == 0 {
+            return Ok(None);
+        }
+        self.next.line = 0;
+        self.load(block, self.block_size)?;
+        let length = guesses.then(|| lines::likely_records(&block.text, self.dialect.quote));
+        let guess = length.flatten().map(|length| self.next.offset + length as u64);
+        if guess.is_none() {
+            self.split_loaded(block)?;
+        }
+        let splitter = self.clone();
+        self.next.offset = guess.unwrap_or(self.next.offset);
+        Ok(Some(Cut { splitter, guess }))
+    }
+
+    /// Goes on behind the block of `cut`, which began where this is and has been split. False if the
+    /// next cut began elsewhere, or lacked something that this block has shown.
+    pub fn pass(&mut self, Cut { mut splitter, guess }: Cut<'a>) -> bool {
+        splitter.next.line += self.next.line;
+        *self = splitter;
+        guess.is_none_or(|end| self.next.offset == end && self.doomed <= end && !self.unfinished)
+    }
+
+    fn left(&self) -> u64 {
+        self.source.len() - self.next.offset
+    }
+
+    fn largest_block(&self) -> usize {
+        self.dialect.record_limit + "\r\n".len()
+    }
+
+    fn load(&self, block: &mut Block, size: usize) -> Result<(), ReadError> {
+        let size = size.min(self.largest_block()) as u64;
+        block.text.resize(self.left().min(size) as usize, 0);
+        self.source.read_at(&mut block.text, self.next.offset)?;
+        // A CR at the edge may be half of a CRLF.
+        if self.left() > size && block.text.ends_with(b"\r") {
+            block.text.pop();
+        }
+        Ok(())
+    }
+
+    /// It loads more if no record ends within the block's text.
+    fn split_loaded(&mut self, block: &mut Block) -> Result<(), ReadError> {
+        let (left, largest) = (self.left(), self.largest_block());
         let mut size = self.block_size.min(largest);
         let covered = loop {
-            let reaches_end = left <= size as u64;
-            block.text.resize(left.min(size as u64) as usize, 0);
-            self.source.read_at(&mut block.text, self.next.offset)?;
-            // A CR at the edge may be half of a CRLF.
-            if !reaches_end && block.text.ends_with(b"\r") {
-                block.text.pop();
-            }
             let covered = self.split(block, false);
             if covered.bytes > 0 {
                 break covered;
-            } else if reaches_end {
+            } else if left <= size as u64 {
                 self.unfinished = true;
                 block.text.push(if block.text.ends_with(b"\r") { b'\r' } else { b'\n' });
                 break self.split(block, true);
@@ -108,14 +174,15 @@ impl<'a> Splitter<'a> {
                 break self.give_up(block)?;
             }
             size = (4 * size).min(largest);
+            self.load(block, size)?;
         };
         block.text.truncate(covered.bytes);
         block.index.ends.cut_at(covered.bytes);
         block.index.drops.cut_at(covered.bytes);
-        (block.start, block.unfinished) = (self.next, self.unfinished);
+        (block.offset, block.unfinished) = (self.next.offset, self.unfinished);
         self.next.offset += left.min(covered.bytes as u64);
         self.next.line += covered.lines;
-        Ok(true)
+        Ok(())
     }
 
     /// Lists the whole records at the start of the block's text. If `closed`, the text is the rest
@@ -199,6 +266,9 @@ impl<'a> Splitter<'a> {
                 }
                 None => rows.push(row),
                 Some(_) if row.is_blank(self.dialect.punctuation(), text, ends) => *blank += 1,
+                Some(_) if self.is_header(&text[start..end]) => {
+                    bad.push(Bad { bytes: start..end, fault: Fault::Header })
+                }
                 Some(shape) if self.kinds.is_none() && self.fits(shape, row, text, ends) => {
                     rows.push(row)
                 }
@@ -213,6 +283,26 @@ impl<'a> Splitter<'a> {
         None
     }
 
+    /// Files that were joined may each have had a byte-order mark.
+    #[inline]
+    fn is_header(&self, record: &[u8]) -> bool {
+        const MARK: &[u8] = "\u{feff}".as_bytes();
+        record.len().wrapping_sub(self.header.len()) <= MARK.len()
+            && !self.header.is_empty()
+            && record.strip_prefix(MARK).unwrap_or(record) == self.header
+    }
+
+    /// `C:\lots\,2` may as well be two cells, so such a row is not padded.
+    fn escapes_separator(&self, row: Row, text: &[u8], ends: &[u32]) -> bool {
+        let (line, separator) = (&text[row.bytes(ends)], self.dialect.separator.as_bytes());
+        let is_escaped = |at: usize| {
+            let escapes =
+                line[..at].iter().rev().take_while(|&&byte| Some(byte) == self.dialect.escape);
+            escapes.count() % 2 == 1
+        };
+        self.dialect.escape.is_some() && memchr::memmem::find_iter(line, separator).any(is_escaped)
+    }
+
     /// Why a well-formed record is no row of the table, if it is not.
     #[inline(never)]
     fn fault(&self, shape: Shape, row: Row, text: &[u8], ends: &[u32]) -> Option<Fault> {
@@ -223,7 +313,15 @@ impl<'a> Splitter<'a> {
                 kind: kind.cloned(),
             })
         };
-        let Some(kinds) = self.kinds else { return miscount(shape, None) };
+        let Some(kinds) = self.kinds else {
+            let is_ambiguous =
+                (row.fields as usize) < shape.columns && self.escapes_separator(row, text, ends);
+            return if is_ambiguous {
+                Some(Fault::EscapedSeparator)
+            } else {
+                miscount(shape, None)
+            };
+        };
         let cell = row.cell(self.dialect.punctuation(), text, ends, kinds.column);
         let Some((number, kind)) = kinds.find(cell) else {
             return Some(Fault::UnknownKind { column: kinds.column });
@@ -247,7 +345,10 @@ impl<'a> Splitter<'a> {
             Ordering::Less if fields < shape.fewest || (shape.is_terminated && ends_empty()) => {
                 false
             }
-            Ordering::Less => !self.is_runaway(shape, row.line(text, ends)),
+            Ordering::Less => {
+                !self.is_runaway(shape, row.line(text, ends))
+                    && !self.escapes_separator(row, text, ends)
+            }
         }
     }
 

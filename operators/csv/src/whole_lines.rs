@@ -9,13 +9,6 @@ use twoport_core::{ConfigError, Emit, ReadError, Reader, ReaderType, Source};
 
 use crate::{CsvOptions, CsvReader};
 
-/// The tokeniser wants a separator. A line that did hold these control characters would be invalid.
-const NO_SEPARATOR: &str = "\x1f\x01\x1e\x02\x1d\x03\x1c\x04";
-
-pub(crate) fn is_no_separator(separator: &str) -> bool {
-    separator == NO_SEPARATOR
-}
-
 /// Makes a record of each line. Each option is as the CSV reader's, and may be left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -42,7 +35,6 @@ impl LinesReader {
     pub fn new(options: LinesOptions) -> Result<Self, ConfigError> {
         let usual = CsvOptions::default();
         CsvReader::new(CsvOptions {
-            separator: Some(NO_SEPARATOR.into()),
             quote: String::new(),
             column_names: Some(vec!["line".into()]),
             infer_types: false,
@@ -54,7 +46,7 @@ impl LinesReader {
             chunk_size: options.chunk_size.unwrap_or(usual.chunk_size),
             ..usual
         })
-        .map(Self)
+        .map(|reader| Self(reader.without_separator()))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use twoport_core::Emit;
+
 /// How many rows below the header are enough to judge by.
 pub const SAMPLE_ROWS: usize = 100;
 /// A title is reported with this many of its characters.
@@ -20,6 +22,20 @@ impl TopRow<'_> {
     /// The number of cells up to the last that holds something.
     pub fn used(&self) -> usize {
         self.cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)
+    }
+
+    /// Whether a row that is just like this header must be the header again, as in files that were
+    /// joined. A few rows of text below it are too little to tell.
+    pub fn is_unlike(&self, records: &[TopRow]) -> bool {
+        let named = || (0..self.cells.len()).filter(|&column| is_name(&self.cells[column]));
+        named().count() > 1
+            && headless_message(self, records).is_none()
+            && (records.len() > 2 || named().any(|column| has_values(records, column)))
+    }
+
+    /// Those of `rows` that are not just like this one.
+    pub fn others<'b>(&self, rows: &[TopRow<'b>]) -> Vec<TopRow<'b>> {
+        rows.iter().filter(|row| row.cells != self.cells).copied().collect()
     }
 
     /// The row as the metrics show a title.
@@ -147,6 +163,14 @@ pub fn title_message(titles: &[String]) -> Option<String> {
     Some(format!(
         "{count} {rows} taken for a title, from {first:?}; if that is wrong, set `header_row_number`, or `skip_rows` and `column_names`"
     ))
+}
+
+/// Accounts for `count` rows that were the header again.
+pub fn report_repeats(count: u64, emit: &mut Emit) {
+    if count > 0 {
+        emit.detail("repeatedHeaders", count);
+        emit.message(format!("rows that repeat the header are no records: {count}"));
+    }
 }
 
 /// A message if `header` has only numbers or dates, or has one wherever the rows of `body` have them.

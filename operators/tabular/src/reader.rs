@@ -8,8 +8,8 @@ use arrow_array::{ArrayRef, RecordBatch};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use twoport_core::{
-    ConfigError, Data, Earlier, Emit, Parsed, ReadError, Reader, ReaderType, Rejected, Source,
-    try_read_file,
+    ConfigError, Data, Earlier, Emit, FileInfo, Parsed, ReadError, Reader, ReaderType, Rejected,
+    Source, try_read_file,
 };
 use twoport_csv::{CsvOptions, CsvReader, ShortRows};
 
@@ -101,7 +101,7 @@ impl Reader for TabularReader {
             .and_then(|earlier| serde_json::from_value::<Detected>(earlier.detected.clone()).ok());
         let name = file.name.rsplit('/').next().unwrap_or_default().to_owned();
         let detected = earlier.unwrap_or_else(|| Detected {
-            url: file.path.to_string_lossy().into_owned(),
+            url: FileInfo::spelt(&file.path),
             name,
             table: None,
         });
@@ -124,6 +124,7 @@ impl Reader for TabularReader {
         relay.release(u64::MAX)?;
         let replaced = relay.replaced;
         emit.blank(report.counts.blank);
+        report.details.into_iter().for_each(|(key, value)| emit.detail(&key, value));
         report.messages.into_iter().for_each(|message| {
             if report.skipped { emit.skip_file(message) } else { emit.message(message) }
         });

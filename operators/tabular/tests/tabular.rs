@@ -182,3 +182,16 @@ fn a_mapping_takes_any_letter_case_and_a_name_of_any_european_letters() {
     let (documents, ..) = read_source(options, &Source::from_bytes("t.csv", "Lot\nA\n"));
     assert_eq!(cells(&documents[0]), [("część".to_owned(), "A".to_owned())]);
 }
+
+#[test]
+fn a_path_that_ends_in_a_backslash_does_not_swallow_the_next_cell() {
+    let source =
+        Source::from_bytes("a.csv", "dir,n\nC:\\lots\\,2\nC:\\lots\\\\,3\na\\,b,4\nshort\n");
+    let (documents, invalid, _) =
+        read_source(json!({"headersOnFirstRow": true, "separator": ","}), &source);
+    let firsts: Vec<_> = documents.iter().map(|document| cells(document).remove(0).1).collect();
+    assert_eq!(
+        (firsts, invalid),
+        (["C:\\lots\\", "a,b", "short"].map(String::from).to_vec(), vec![0])
+    );
+}

@@ -155,7 +155,7 @@ fn a_point_that_may_be_a_thousands_mark_is_not_guessed() {
 #[test]
 fn what_was_detected_and_passed_over_is_reported() {
     let report = read(json!({}), "Shift report\n\npress;bar\nP1;6.5\n;\n\nP2;7\n").report;
-    let detected = json!({"encoding": "UTF-8", "encodingIsGuessed": true, "separator": ";", "titles": ["Shift report"], "types": ["string", "float"]});
+    let detected = json!({"encoding": "UTF-8", "encodingIsGuessed": true, "separator": ";", "titles": ["Shift report"], "headerMayRepeat": true, "types": ["string", "float"]});
     assert_eq!(
         (report.detected, report.counts.blank, report.messages.len()),
         (Some(detected), 2, 1)
@@ -277,4 +277,35 @@ fn a_first_row_that_is_like_the_others_gets_a_message() {
 fn a_space_after_every_separator_is_dropped_without_a_header_too() {
     let cells = |text| read(json!({"column_names": ["a", "b"]}), text).clean()[0]["b"].clone();
     assert_eq!([cells("SMS, 001\nMMS, 002\n"), cells("SMS, 001\nMMS,002\n")], ["001", " 001"]);
+}
+
+#[test]
+fn files_that_were_joined_read_as_one() {
+    let clean = read(json!({}), "lot,qty\nA,1\nB,2\nC,3\n").clean();
+    for joined in [
+        "lot,qty\nA,1\nlot,qty\nB,2\nlot,qty\nC,3\n",
+        "lot,qty\nlot,qty\nA,1\nB,2\nC,3\nlot,qty",
+        "\u{feff}lot,qty\r\nA,1\r\n\u{feff}lot,qty\r\nB,2\r\n\u{feff}lot,qty\r\nC,3\r\n",
+    ] {
+        let read = read(json!({}), joined);
+        assert_eq!(
+            (&read.report.details["repeatedHeaders"], read.report.messages.len()),
+            (&json!(2), 1)
+        );
+        assert_eq!(read.clean(), clean);
+    }
+    // Such a row may well be a record.
+    assert_eq!(read(json!({}), "state\nok\nstate\n").rows.len(), 2);
+    assert_eq!(read(json!({}), "A,B,1\nC,D,2\nA,B,1\n").rows.len(), 2);
+}
+
+#[test]
+fn a_file_that_was_begun_with_its_repeated_headers_goes_on_so() {
+    let mut source = twoport_core::Source::from_bytes("a.csv", "lot,qty\nA,1\nlot,qty\n");
+    let detected = json!({"encoding": "UTF-8", "separator": ",", "types": ["string", "string"]});
+    source.earlier = Some(twoport_core::Earlier { detected, may_widen: false });
+    assert_eq!(
+        crate::read_source(json!({}), &source).clean()[1],
+        json!({"lot": "lot", "qty": "qty"})
+    );
 }

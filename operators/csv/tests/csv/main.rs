@@ -12,7 +12,8 @@ mod spelling;
 use std::num::NonZeroUsize;
 
 use serde_json::{Value, json};
-use twoport_core::{Data, Invalid, Report, Source, conformance, parse_options, read_file};
+use twoport_core::conformance::{self, Reading};
+use twoport_core::{Invalid, Parsed, Report, Source, parse_options};
 use twoport_csv::CsvReader;
 
 fn reader(options: Value) -> CsvReader {
@@ -52,38 +53,22 @@ impl Read {
 }
 
 fn read_source(options: Value, source: &Source) -> Read {
-    let (mut rows, mut numbers, mut invalid, mut unfinished) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (report, result) = read_file(&reader(options), source, |data, _| {
-        match data {
-            Data::Parsed(parsed) => {
-                parsed
-                    .batch
-                    .columns()
-                    .iter()
-                    .for_each(|column| column.to_data().validate_full().unwrap());
-                let lines = twoport_encode::records(&parsed, None).unwrap();
-                rows.extend(
-                    lines.iter().map(|line| serde_json::from_slice::<Value>(line).unwrap()),
-                );
-                numbers.extend(parsed.records.values());
-                unfinished.extend(parsed.records.values().iter().filter(|_| parsed.unfinished));
-            }
-            Data::Invalid(rejected) => {
-                unfinished.extend(rejected.unfinished.then_some(rejected.record));
-                invalid.push((rejected.record, rejected.invalid));
-            }
-            Data::End { .. } => unreachable!(),
-        }
-        Ok(())
-    });
+    let Reading { parsed, rejected, report, failure } = conformance::read(&reader(options), source);
+    let numbers = |rows: &Parsed| rows.records.values().to_vec();
+    let mut unfinished: Vec<_> =
+        parsed.iter().filter(|rows| rows.unfinished).flat_map(numbers).collect();
+    unfinished.extend(rejected.iter().filter(|each| each.unfinished).map(|each| each.record));
+    unfinished.sort_unstable();
     Read {
-        rows,
-        numbers,
-        invalid,
+        rows: parsed
+            .iter()
+            .flat_map(|rows| twoport_encode::records(rows, None).unwrap().parse::<Value>().unwrap())
+            .collect(),
+        numbers: parsed.iter().flat_map(numbers).collect(),
+        invalid: rejected.into_iter().map(|each| (each.record, each.invalid)).collect(),
         unfinished,
         report,
-        failure: result.err().map(|error| error.into_failure()),
+        failure,
     }
 }
 

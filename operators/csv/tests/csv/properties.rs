@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::model::{NAMES, is_blank, model, row};
-use crate::read;
+use crate::{read, read_source};
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -56,5 +56,19 @@ proptest! {
         let read = read(options, &text);
         let invalid = read.invalid.into_iter().map(|(_, each)| (each.line.unwrap(), each.offset.unwrap(), each.raw)).collect();
         prop_assert_eq!((read.rows, invalid), model(&text, separator, escape), "{:?}", text);
+    }
+
+    #[test]
+    fn threads_change_nothing_even_where_they_guess_a_block_s_end_wrongly(
+        text in "(1,2,3\n|1,x,3\r\n|4,\"a\nb\",6\n|7,\"\"\"\",9\n|\n){20,60}([x1]{1,9}|,|,|\"|,\"|\",|\n|\r|é){0,20}(1,2,3\n|4,\"a\nb\",6\n){0,40}1?",
+        limit in 16..80_usize,
+    ) {
+        let outcome = |threads: usize| {
+            let mut source = twoport_core::Source::from_bytes("a.csv", text.as_bytes());
+            source.threads = threads.try_into().unwrap();
+            let read = read_source(json!({"column_names": ["a", "b", "c"], "max_record_size": limit}), &source);
+            (read.rows, read.numbers, read.invalid, read.unfinished, read.report.messages, read.report.counts)
+        };
+        prop_assert_eq!(outcome(1), outcome(3));
     }
 }
