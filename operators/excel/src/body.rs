@@ -25,6 +25,8 @@ pub(crate) struct Body<'a> {
     pub sheet: &'a str,
     /// The numbers of the rows that are data.
     rows: Range<u64>,
+    /// A row that has just these cells is the header again.
+    header: Option<Vec<(u16, String)>>,
     /// With `column_names`, a row that has a value from this column on is invalid.
     width: Option<usize>,
     /// The sheet's columns that have a name or a value.
@@ -56,6 +58,7 @@ impl<'a> Body<'a> {
             bytes,
             sheet,
             rows: head.data.into()..u64::MAX,
+            header: head.may_repeat.then(|| head.names.clone()),
             width: (!options.column_names.is_empty()).then_some(options.column_names.len()),
             columns: Vec::new(),
             stored: Vec::new(),
@@ -124,23 +127,34 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// Hands over the rows of data, a few at a time and never none.
+    fn is_header(&self, block: &Block, row: Row) -> bool {
+        let cells = block.cells_of(row).iter().filter(|cell| cell.stored != 0);
+        let cells = cells.map(|cell| (cell.column, block.text_of(cell)));
+        self.header.as_ref().is_some_and(|names| {
+            cells.eq(names.iter().map(|(column, name)| (*column, name.as_str())))
+        })
+    }
+
+    /// Hands over the rows of data, a few at a time and never none. Gives how many were the header again.
     fn each_block(
         &self,
         mut take: impl FnMut(&Block, &[Row]) -> Result<ControlFlow<()>, ReadError>,
-    ) -> Result<(), ReadError> {
-        let (mut block, mut bytes) = (Block::default(), self.bytes.clone());
+    ) -> Result<u64, ReadError> {
+        let (mut block, mut bytes, mut repeats) = (Block::default(), self.bytes.clone(), 0);
         while block.read(self.spool, &mut bytes)? {
-            block.rows.retain(|row| self.rows.contains(&row.number.into()));
+            let mut rows = std::mem::take(&mut block.rows);
+            rows.retain(|row| self.rows.contains(&row.number.into()));
+            repeats += rows.extract_if(.., |row| self.is_header(&block, *row)).count() as u64;
+            block.rows = rows;
             self.cut_digits(&mut block);
             self.put_commas(&mut block);
             for rows in block.rows.chunks(MOST_CELLS / self.columns.len().max(1)) {
                 if take(&block, rows)?.is_break() {
-                    return Ok(());
+                    return Ok(repeats);
                 }
             }
         }
-        Ok(())
+        Ok(repeats)
     }
 
     /// The sum that a sheet shows as 0.3 is stored as 0.30000000000000004.
@@ -185,16 +199,17 @@ impl<'a> Body<'a> {
                     ControlFlow::Break(())
                 })
             })
+            .map(drop)
         })
     }
 
-    /// With `is_one_of_several`, each row says which sheet it is from.
+    /// With `is_one_of_several`, each row says which sheet it is from. Gives how many rows were the header again.
     pub fn emit(
         &self,
         table: &Table,
         is_one_of_several: bool,
         emit: &mut Emit,
-    ) -> Result<(), ReadError> {
+    ) -> Result<u64, ReadError> {
         let schema = Arc::new(labelled_schema(SHEET, table.schema()));
         let label = |batch: RecordBatch| match is_one_of_several {
             true => {
@@ -205,15 +220,15 @@ impl<'a> Body<'a> {
         if is_one_of_several {
             emit.kind(self.sheet);
         }
-        let mut next = self.rows.start;
-        self.each_block(|block, rows| {
+        let (mut next, mut passed) = (self.rows.start, 0);
+        let repeats = self.each_block(|block, rows| {
             let fitting: Vec<_> =
                 rows.iter().copied().filter(|&row| self.fits(block, row)).collect();
             let converted = table.convert(&Rows { block, rows: &fitting, columns: &self.columns });
             let (mut misfits, mut invalid) = (VecDeque::from(converted.misfits), Vec::new());
             let mut place = 0;
             for (index, &row) in rows.iter().enumerate() {
-                emit.blank(u64::from(row.number).saturating_sub(next));
+                passed += u64::from(row.number).saturating_sub(next);
                 next = u64::from(row.number) + 1;
                 let fault = if self.fits(block, row) {
                     place += 1;
@@ -241,10 +256,11 @@ impl<'a> Body<'a> {
             emit.mixed(label(converted.batch), invalid)?;
             Ok(ControlFlow::Continue(()))
         })?;
-        match next == self.rows.start {
-            true => emit.batch(label(RecordBatch::new_empty(table.schema().clone()))),
-            false => Ok(()),
+        emit.blank(passed.saturating_sub(repeats));
+        if next == self.rows.start {
+            emit.batch(label(RecordBatch::new_empty(table.schema().clone())))?;
         }
+        Ok(repeats)
     }
 
     /// Its `raw` has the cells from column A on, with tabs between them.

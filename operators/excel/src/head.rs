@@ -17,6 +17,8 @@ pub(crate) struct Head {
     pub titles: Vec<String>,
     /// Each with its column in the sheet.
     pub names: Vec<(u16, String)>,
+    /// A row that has just the `names` is left out.
+    pub may_repeat: bool,
     /// The number of the first row that may be data.
     pub data: u32,
     /// See [`units_message`].
@@ -56,11 +58,13 @@ impl Head {
                 "the sheet ends before its header; see `skip_rows` and `header_row_number`";
             return Err(ReadError::file("header", message));
         };
+        let records = rows[titles].others(&rows[titles + 1..]);
         Ok(Self {
+            may_repeat: rows[titles].is_unlike(&records),
             titles: rows[..titles].iter().map(|row| row.title("\t")).collect(),
             names: lines(spool, bytes.clone(), header, 1, usize::MAX)?.swap_remove(0).1,
             data: header.saturating_add(1),
-            units: units_message(&rows[titles + 1..]),
+            units: units_message(&records),
         })
     }
 }

@@ -3,6 +3,7 @@
 //! Calamine holds such a sheet as a rectangle, so that a file of one kilobyte with one far-away
 //! cell would take gigabytes.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
 use calamine::{CellErrorType, DataRef};
@@ -25,6 +26,7 @@ pub(crate) struct Ods {
     content: Source,
     /// Each with the offset of its start tag in `content`.
     sheets: Vec<(String, u64)>,
+    hidden: HashSet<String>,
 }
 
 impl Ods {
@@ -41,16 +43,34 @@ impl Ods {
 
         let (mut xml, mut sheets, mut is_workbook) =
             (Xml::at(&content, 0, watch)?, Vec::new(), false);
+        let (mut style, mut hiding_styles, mut hidden) = (None, HashSet::new(), HashSet::new());
         loop {
             let offset = xml.reader.buffer_position();
             match xml.next()? {
                 Event::Start(tag) if tag.name().0 == "table:table" => {
-                    sheets.push((attribute(&tag, "table:name")?.unwrap_or_default(), offset));
+                    let name = attribute(&tag, "table:name")?.unwrap_or_default();
+                    if attribute(&tag, "table:style-name")?
+                        .is_some_and(|own| hiding_styles.contains(&own))
+                    {
+                        hidden.insert(name.clone());
+                    }
+                    sheets.push((name, offset));
                     within_sheets(sheets.len())?;
                     xml.skip()?;
                 }
+                Event::Start(tag) if tag.name().0 == "style:style" => {
+                    style = attribute(&tag, "style:name")?
+                }
+                Event::Start(tag)
+                    if tag.name().0 == "style:table-properties"
+                        && attribute(&tag, "table:display")?
+                            .is_some_and(|shown| shown == "false") =>
+                {
+                    hiding_styles.extend(style.take());
+                    within_sheets(hiding_styles.len())?;
+                }
                 Event::Start(tag) => is_workbook |= tag.name().0 == "office:spreadsheet",
-                Event::Eof if is_workbook => return Ok(Self { content, sheets }),
+                Event::Eof if is_workbook => return Ok(Self { content, sheets, hidden }),
                 Event::Eof => {
                     return Err(ReadError::file("format", "this document is no workbook"));
                 }
@@ -63,6 +83,10 @@ impl Ods {
 impl Cells for Ods {
     fn sheet_names(&self) -> Vec<String> {
         self.sheets.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    fn hidden_sheets(&self) -> HashSet<String> {
+        self.hidden.clone()
     }
 
     fn counts_from_1904(&self) -> bool {

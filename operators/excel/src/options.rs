@@ -12,7 +12,7 @@ use twoport_unpack::Limit;
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExcelOptions {
-    /// The sheets to read, in this order, or `*` for all. By default, the first that is not empty.
+    /// The sheets to read, in this order, or `*` for all. By default, the first that is neither hidden nor empty.
     pub sheet_names: Texts,
     /// Rows to pass over at the top of each sheet.
     pub skip_rows: Option<u32>,

@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use twoport_core::{ConfigError, Emit, Failure, ReadError, Reader, ReaderType, Source, Watch};
 use twoport_table::{
-    ColumnType, Columns, DataType, Notation, Survey, Table, column_names, position, title_message,
+    ColumnType, Columns, DataType, Notation, Survey, Table, column_names, position, report_repeats,
+    title_message,
 };
 
 use crate::body::{Body, SHEET};
@@ -33,12 +34,25 @@ struct Detected {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct DetectedSheet {
     name: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     titles: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    header_may_repeat: bool,
     #[serde(flatten)]
     columns: Columns,
+}
+
+impl Detected {
+    fn earlier(source: &Source) -> Option<Self> {
+        serde_json::from_value(source.earlier.as_ref()?.detected.clone()).ok()
+    }
+
+    fn sheet(&self, name: &str) -> Option<&DetectedSheet> {
+        self.sheets.iter().find(|sheet| sheet.name == name)
+    }
 }
 
 /// A workbook's chosen sheets, in a temporary file.
@@ -102,7 +116,14 @@ impl ExcelReader {
         let limit = self.options.max_unpacked_size;
         let (names, mut sheets) = (workbook.sheet_names(), Vec::new());
         let wanted = &self.options.sheet_names.0;
-        let chosen = chosen(&names, wanted)?;
+        let mut chosen = chosen(&names, wanted)?;
+        if wanted.is_empty() {
+            // A hidden sheet mostly holds lists for the one that people see. One that was begun goes on.
+            let (hidden, earlier) = (workbook.hidden_sheets(), Detected::earlier(source));
+            let is_begun =
+                |name| earlier.as_ref().is_some_and(|earlier| earlier.sheet(name).is_some());
+            chosen.sort_by_key(|name| hidden.contains(*name) && !is_begun(name));
+        }
         let spool = source.rewritten(|out| {
             let mut writer = Writer::new(out, limit, source.len(), workbook.counts_from_1904());
             for &name in &chosen {
@@ -117,7 +138,7 @@ impl ExcelReader {
             }
             Ok(())
         })?;
-        let unread = names[sheets.len()..].iter().filter(|_| wanted.is_empty()).cloned().collect();
+        let unread = chosen[sheets.len()..].iter().map(|&name| name.clone()).collect();
         Ok(Spooled { format, spool, sheets, unread })
     }
 
@@ -246,18 +267,14 @@ impl Reader for ExcelReader {
         let watch = Watch::default();
         let spooled = self.spool(source, &watch);
         let Spooled { format, spool, sheets, unread } = watch.check().and(spooled)?;
-        if !unread.is_empty() {
+        if let Some((read, _)) = sheets.last().filter(|_| !unread.is_empty()) {
             let shown = &unread[..unread.len().min(20)];
             emit.message(format!(
-                "only the first sheet was read; `sheet_names` can name the others: {shown:?}"
+                "only the sheet `{read}` was read; `sheet_names` can name the others: {shown:?}"
             ));
         }
-        let earlier = source.earlier.as_ref().and_then(|earlier| {
-            Some((
-                serde_json::from_value::<Detected>(earlier.detected.clone()).ok()?,
-                earlier.may_widen,
-            ))
-        });
+        let earlier = Detected::earlier(source);
+        let may_widen = source.earlier.as_ref().is_some_and(|earlier| earlier.may_widen);
 
         let mut detected = Detected { format: format.name().into(), sheets: Vec::new() };
         let (mut tables, mut all_names) = (Vec::new(), Vec::new());
@@ -266,17 +283,15 @@ impl Reader for ExcelReader {
                 emit.message(format!("sheet `{name}` is empty"));
                 continue;
             }
-            let earlier = earlier.as_ref().and_then(|(detected, may_widen)| {
-                Some((
-                    &detected.sheets.iter().find(|sheet| sheet.name == *name)?.columns,
-                    *may_widen,
-                ))
-            });
+            let earlier = earlier.as_ref().and_then(|earlier| earlier.sheet(name));
             let mut settle = || {
-                let head = Head::find(&spool, bytes, options)?;
+                let mut head = Head::find(&spool, bytes, options)?;
+                head.may_repeat =
+                    earlier.map_or(head.may_repeat, |earlier| earlier.header_may_repeat);
                 let mut body =
                     Body::new(&spool, bytes.clone(), name, &head, options, &self.notation)?;
                 let names = self.names(&head, &body)?;
+                let earlier = earlier.map(|earlier| (&earlier.columns, may_widen));
                 let table = self.table(&mut body, &names, earlier)?;
                 let as_text = self.stored_as_text(&body, &names, &table)?;
                 all_names.extend(names);
@@ -289,6 +304,7 @@ impl Reader for ExcelReader {
             detected.sheets.push(DetectedSheet {
                 name: name.clone(),
                 titles: head.titles,
+                header_may_repeat: head.may_repeat,
                 columns: table.columns().clone(),
             });
             tables.push((body, table));
@@ -304,7 +320,10 @@ impl Reader for ExcelReader {
         }
         emit.detected(serde_json::to_value(detected).expect("strings and unit variants serialise"));
         emit.most_rows(options.chunk_size);
-        tables.iter().try_for_each(|(body, table)| body.emit(table, self.reads_several(), emit))
+        let repeats =
+            tables.iter().map(|(body, table)| body.emit(table, self.reads_several(), emit));
+        report_repeats(repeats.sum::<Result<_, _>>()?, emit);
+        Ok(())
     }
 }
 

@@ -1,10 +1,11 @@
 //! Sheets and cells, and those of the Excel formats through calamine.
 
+use std::collections::HashSet;
 use std::io::{BufRead, Seek};
 
 use calamine::{
-    Data, DataRef, Error, Reader, SheetType, Sheets, Xls, XlsError, XlsOptions, Xlsb, Xlsx,
-    XlsxError,
+    Data, DataRef, Error, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, XlsOptions, Xlsb,
+    Xlsx, XlsxError,
 };
 use twoport_core::{ReadError, nearest};
 
@@ -26,6 +27,8 @@ pub(crate) fn within_sheets(count: usize) -> Result<(), ReadError> {
 pub(crate) trait Cells {
     /// Those with cells, as opposed to charts and macros.
     fn sheet_names(&self) -> Vec<String>;
+
+    fn hidden_sheets(&self) -> HashSet<String>;
 
     fn counts_from_1904(&self) -> bool;
 
@@ -81,6 +84,12 @@ impl<R: BufRead + Seek> Cells for Workbook<R> {
         let sheets =
             self.sheets.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
         sheets.map(|sheet| sheet.name.clone()).collect()
+    }
+
+    fn hidden_sheets(&self) -> HashSet<String> {
+        let sheets = self.sheets.sheets_metadata().iter();
+        let hidden = sheets.filter(|sheet| sheet.visible != SheetVisible::Visible);
+        hidden.map(|sheet| sheet.name.clone()).collect()
     }
 
     fn counts_from_1904(&self) -> bool {

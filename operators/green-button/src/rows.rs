@@ -208,7 +208,9 @@ impl<'a, 'b> Rows<'a, 'b> {
         own.start.append_option(start);
         own.local_start.append_option(after(start, offset));
         own.duration.append_option(duration);
-        own.value.append_option(row.value.map(|(scaled, _)| scaled));
+        own.value.append_option(
+            row.value.filter(|_| !series.is_scale_unknown).map(|(scaled, _)| scaled),
+        );
         own.raw_value.append_option(row.value.map(|(_, raw)| raw));
         own.cost.append_option(row.cost);
         own.quality

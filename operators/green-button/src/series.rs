@@ -22,6 +22,8 @@ pub(crate) struct Series<'a> {
     pub meter_reading: Option<&'a str>,
     pub service_kind: Option<&'a str>,
     pub multiplier: Option<i64>,
+    /// It has no reading type, and some of the file's would scale its values.
+    pub is_scale_unknown: bool,
     pub uom: Option<i64>,
     pub unit: Option<&'a str>,
     pub currency: Option<&'a str>,
@@ -38,7 +40,7 @@ pub(crate) struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
-    fn new(catalogue: &'a Catalogue, linked: Linked<'a>) -> Self {
+    fn new(catalogue: &'a Catalogue, linked: Linked<'a>, some_type_scales: bool) -> Self {
         let of = |resource: Option<usize>, field| catalogue.resources[resource?].field(field);
         let text = |field| of(linked.reading_type, field);
         let mut fault = None;
@@ -66,6 +68,7 @@ impl<'a> Series<'a> {
                 "service_kind",
             ),
             multiplier,
+            is_scale_unknown: linked.reading_type.is_none() && some_type_scales,
             uom,
             unit: uom.and_then(|code| UNITS.find(code)),
             currency: short(text(Field::Currency).map(|code| CURRENCIES.name(code)), "currency"),
@@ -107,11 +110,14 @@ pub(crate) fn resolve<'a>(
     let (mut links, mut known) = (Links::new(catalogue), HashMap::new());
     let (mut series, mut blocks) = (Vec::<Series>::new(), Vec::new());
     let (mut untyped, mut unzoned) = (0, 0);
+    let mut multipliers =
+        catalogue.resources.iter().filter_map(|each| each.field(Field::Multiplier));
+    let some_type_scales = multipliers.any(|text| number::integer(text.as_bytes()) != Some(0));
     let resources = catalogue.resources.iter().enumerate();
     for (at, block) in resources.filter(|(_, resource)| resource.kind == Kind::Block) {
         let linked = links.follow(at);
         let own = *known.entry(linked).or_insert_with(|| {
-            series.push(Series::new(catalogue, linked));
+            series.push(Series::new(catalogue, linked, some_type_scales));
             series.len() - 1
         });
         if linked.reading_type.is_none() {
@@ -127,8 +133,9 @@ pub(crate) fn resolve<'a>(
     }
     if untyped > 0 {
         emit.detail("readingsWithoutType", untyped);
+        let value = if some_type_scales { "null; see `raw_value`" } else { "not scaled" };
         emit.message(format!(
-            "no link leads to a ReadingType for {untyped} of the readings, so they have no unit and their `value` is not scaled"
+            "no link leads to a ReadingType for {untyped} of the readings, so they have no unit and their `value` is {value}"
         ));
     }
     if unzoned > 0 {

@@ -7,6 +7,7 @@
 mod scan;
 mod xml;
 
+use std::collections::HashSet;
 use std::io::{BufRead, Cursor, Read, Seek, Write};
 
 use calamine::{DataRef, ExcelDateTimeType, Reader, Sheets, Xlsx};
@@ -82,6 +83,10 @@ impl<R: BufRead + Seek> Quick<R> {
 impl<R: Read + Seek> Cells for Quick<R> {
     fn sheet_names(&self) -> Vec<String> {
         self.stand_in.sheet_names()
+    }
+
+    fn hidden_sheets(&self) -> HashSet<String> {
+        self.stand_in.hidden_sheets()
     }
 
     fn counts_from_1904(&self) -> bool {

@@ -85,8 +85,10 @@ fn ods() -> Vec<u8> {
 }
 
 fn ods_of(rows: &str) -> Vec<u8> {
+    let hiding = r#"<style:style style:name="ta2"><style:table-properties table:display="false"/></style:style>"#;
+    let hidden = r#"<table:table table:name="Lists" table:style-name="ta2"><table:table-row><table:table-cell office:value="1"/></table:table-row></table:table>"#;
     let content = format!(
-        r#"<office:spreadsheet><table:table table:name="Shifts">{rows}</table:table></office:spreadsheet>"#
+        r#"{hiding}<office:spreadsheet>{hidden}<table:table table:name="Shifts">{rows}</table:table></office:spreadsheet>"#
     );
     zip(&[
         ("mimetype", b"application/vnd.oasis.opendocument.spreadsheet"),

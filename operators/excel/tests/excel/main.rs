@@ -7,7 +7,8 @@ mod values;
 
 use rust_xlsxwriter::{Workbook, Worksheet};
 use serde_json::Value;
-use twoport_core::{Data, Failure, Invalid, Report, Source, parse_options, read_file};
+use twoport_core::conformance::{self, Reading};
+use twoport_core::{Failure, Invalid, Report, Source, parse_options};
 use twoport_excel::ExcelReader;
 
 fn reader(options: Value) -> ExcelReader {
@@ -39,24 +40,21 @@ impl Read {
 }
 
 fn read_source(options: Value, source: &Source) -> Read {
-    let mut read = Read::default();
-    let (report, result) = read_file(&reader(options), source, |data, _| {
-        match data {
-            Data::Parsed(parsed) => {
-                let lines = twoport_encode::records(&parsed, None).unwrap();
-                read.rows.extend(
-                    lines.iter().map(|line| serde_json::from_slice::<Value>(line).unwrap()),
-                );
-                let kind = parsed.kind.as_deref().unwrap_or_default();
-                read.places
-                    .extend(parsed.records.values().iter().map(|&record| (kind.into(), record)));
-            }
-            Data::Invalid(rejected) => read.invalid.push((rejected.record, rejected.invalid)),
-            Data::End { .. } => unreachable!(),
-        }
-        Ok(())
+    let Reading { parsed, rejected, report, failure } = conformance::read(&reader(options), source);
+    let places = parsed.iter().flat_map(|rows| {
+        let kind = rows.kind.as_deref().unwrap_or_default();
+        rows.records.values().iter().map(move |&record| (kind.into(), record))
     });
-    Read { report, failure: result.err().map(|error| error.into_failure()), ..read }
+    Read {
+        rows: parsed
+            .iter()
+            .flat_map(|rows| twoport_encode::records(rows, None).unwrap().parse::<Value>().unwrap())
+            .collect(),
+        places: places.collect(),
+        invalid: rejected.into_iter().map(|each| (each.record, each.invalid)).collect(),
+        report,
+        failure,
+    }
 }
 
 fn read(options: Value, bytes: &[u8]) -> Read {

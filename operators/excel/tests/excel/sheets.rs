@@ -136,3 +136,32 @@ fn an_empty_first_sheet_gives_way_to_the_next() {
     assert!(first.says("can name the others: [\"Sheet3\"]"));
     assert_eq!(first.clean(), json!([{"n": 1}]));
 }
+
+#[test]
+fn a_hidden_sheet_is_not_the_first_unless_it_was_begun() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    crate::fill(workbook.add_worksheet(), &json!([["code"], ["x"]]))
+        .set_name("Lists")
+        .unwrap()
+        .set_hidden(true);
+    crate::fill(workbook.add_worksheet(), &json!([["qty"], [5]]))
+        .set_name("Shift")
+        .unwrap()
+        .set_active(true);
+    let mut source = twoport_core::Source::from_bytes("a.xlsx", workbook.save_to_buffer().unwrap());
+    let read = crate::read_source(json!({}), &source);
+    assert!(read.says("only the sheet `Shift` was read") && read.says("Lists"));
+    assert_eq!(read.clean(), json!([{"qty": 5}]));
+
+    let detected = json!({"format": "xlsx", "sheets": [{"name": "Lists", "types": ["string"]}]});
+    source.earlier = Some(twoport_core::Earlier { detected, may_widen: true });
+    assert_eq!(crate::read_source(json!({}), &source).clean(), json!([{"code": "x"}]));
+}
+
+#[test]
+fn a_header_on_each_page_is_no_record() {
+    let rows = json!([["lot", "qty"], ["A", 1], [], ["lot", "qty"], ["B", 2]]);
+    let read = crate::read(json!({}), &crate::xlsx(rows));
+    assert_eq!((&read.report.details["repeatedHeaders"], read.report.counts.blank), (&json!(1), 1));
+    assert_eq!(read.clean(), json!([{"lot": "A", "qty": 1}, {"lot": "B", "qty": 2}]));
+}

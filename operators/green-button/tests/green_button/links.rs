@@ -75,9 +75,10 @@ fn a_reading_type_is_never_guessed_among_several() {
         ],
     ] {
         let read = read(feed(&entries));
-        assert_eq!(read.pick("value multiplier unit"), json!([[5.0, null, null]]));
-        assert!(read.messages[0].contains("`value` is not scaled"));
+        assert_eq!(read.pick("raw_value value multiplier unit"), json!([[5.0, null, null, null]]));
+        assert!(read.messages[0].contains("`value` is null"));
     }
+    assert_eq!(read(feed(&[block("")])).pick("value"), json!([[5.0]]));
     // There is no other that it could be, or the link goes the other way.
     for entries in [
         vec![block(""), kind("", 3)],
