@@ -1,5 +1,7 @@
 //! One column's values as plain text.
 
+use arrow_array::builder::StringBuilder;
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::ArrowError;
 
@@ -30,15 +32,28 @@ impl CellText {
 
     /// All the cells of `array`, null where it is.
     pub fn column(array: &ArrayRef) -> Result<StringArray, ArrowError> {
-        let (cells, mut scratch) = (Self::new(array)?, Vec::new());
-        if let Values::Plain(text) | Values::Text(text) = cells.0.values {
-            return Ok(text);
+        Self::column_with(array, |cell| cell)
+    }
+
+    /// The same, where a cell that is not text already is what `trim` leaves of it.
+    pub fn column_with(
+        array: &ArrayRef,
+        trim: impl Fn(&[u8]) -> &[u8],
+    ) -> Result<StringArray, ArrowError> {
+        if let Some(text) = array.as_string_opt() {
+            return Ok(text.clone());
         }
-        let cell = |row| {
-            let text = String::from_utf8_lossy(cells.get(row, &mut scratch)?).into_owned();
-            Ok((!cells.0.is_null(row)).then_some(text))
-        };
-        (0..array.len()).map(cell).collect()
+        let (cells, mut scratch, mut text) = (Self::new(array)?, Vec::new(), StringBuilder::new());
+        let nulls = array.logical_nulls();
+        for row in 0..array.len() {
+            match nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                true => text.append_null(),
+                false => {
+                    text.append_value(String::from_utf8_lossy(trim(cells.get(row, &mut scratch)?)))
+                }
+            }
+        }
+        Ok(text.finish())
     }
 
     /// Whether some cell may have a byte that `is_special`, which is no letter, digit or sign of a number or time.

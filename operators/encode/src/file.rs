@@ -36,18 +36,29 @@ impl Format {
 }
 
 /// A batch with as much of its encoding done as needs no writer, and so can be on any thread.
-pub struct Prepared {
+#[doc(hidden)]
+pub enum Prepared {
     /// The rows.
-    pub batch: RecordBatch,
-    csv: Option<Vec<u8>>,
+    Batch(RecordBatch),
+    /// Their schema, and their lines.
+    Csv(SchemaRef, Vec<u8>),
 }
 
 impl Prepared {
     /// For a writer of `format`, or for none.
     pub fn new(batch: RecordBatch, format: Option<Format>) -> Result<Self, ArrowError> {
-        let csv =
-            (format == Some(Format::Csv)).then(|| crate::csv::rows(&batch, false)).transpose()?;
-        Ok(Self { batch, csv })
+        Ok(match format {
+            Some(Format::Csv) => Self::Csv(batch.schema(), crate::csv::rows(&batch, false)?),
+            _ => Self::Batch(batch),
+        })
+    }
+
+    /// That of the rows.
+    pub fn schema(&self) -> &SchemaRef {
+        match self {
+            Self::Batch(batch) => batch.schema_ref(),
+            Self::Csv(schema, _) => schema,
+        }
     }
 }
 
@@ -95,37 +106,39 @@ impl<W: Write + Send> TableWriter<W> {
         &self.schema
     }
 
-    /// Whether `batch` has that schema or, for CSV, its names.
-    pub fn takes(&self, batch: &RecordBatch) -> bool {
-        let (own, other) = (self.schema.fields(), batch.schema_ref().fields());
+    /// Whether `schema` is that one or, for CSV, has its names.
+    pub fn takes(&self, schema: &SchemaRef) -> bool {
+        let (own, other) = (self.schema.fields(), schema.fields());
         match self.writer {
             Writer::Csv(_) => {
                 own.iter().map(|field| field.name()).eq(other.iter().map(|field| field.name()))
             }
-            _ => *batch.schema_ref() == self.schema,
+            _ => *schema == self.schema,
         }
     }
 
     /// Appends `batch`.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
-        self.write_prepared(&Prepared { batch: batch.clone(), csv: None })
+        self.write_prepared(&Prepared::Batch(batch.clone()))
     }
 
     /// The same, with part of the work done.
+    #[doc(hidden)]
     pub fn write_prepared(&mut self, prepared: &Prepared) -> Result<(), ArrowError> {
-        let Prepared { batch, csv } = prepared;
-        if !self.takes(batch) {
-            return Err(ArrowError::SchemaError(
-                "one file cannot hold tables with different columns or types".into(),
-            ));
+        let misfit = |why: &str| Err(ArrowError::SchemaError(why.into()));
+        if !self.takes(prepared.schema()) {
+            return misfit("one file cannot hold tables with different columns or types");
         }
-        match &mut self.writer {
-            Writer::Csv(out) => Ok(match csv {
-                Some(rows) => out.write_all(rows),
-                None => out.write_all(&crate::csv::rows(batch, false)?),
-            }?),
-            Writer::Arrow(writer) => writer.write(batch),
-            Writer::Parquet(writer) => writer.write(batch).map_err(from_parquet),
+        match (&mut self.writer, prepared) {
+            (Writer::Csv(out), Prepared::Csv(_, rows)) => Ok(out.write_all(rows)?),
+            (_, Prepared::Csv(..)) => misfit("these rows were prepared for CSV"),
+            (Writer::Csv(out), Prepared::Batch(batch)) => {
+                Ok(out.write_all(&crate::csv::rows(batch, false)?)?)
+            }
+            (Writer::Arrow(writer), Prepared::Batch(batch)) => writer.write(batch),
+            (Writer::Parquet(writer), Prepared::Batch(batch)) => {
+                writer.write(batch).map_err(from_parquet)
+            }
         }
     }
 

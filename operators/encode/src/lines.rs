@@ -1,6 +1,7 @@
 //! Messages in one buffer.
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Messages with a line break after each. If they are JSON, the whole is JSON Lines.
 #[derive(Debug, Clone, Default)]
@@ -23,6 +24,11 @@ impl Lines {
         lines
     }
 
+    /// No lines, and room for `bytes` of them.
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ends: Vec::new() }
+    }
+
     /// All the lines, each with its line break.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
@@ -42,6 +48,11 @@ impl Lines {
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         let starts = [0].into_iter().chain(self.ends.iter().copied());
         starts.zip(&self.ends).map(|(start, end)| &self.bytes[start..end - 1])
+    }
+
+    /// Each line's JSON as a `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> serde_json::Result<Vec<T>> {
+        self.iter().map(serde_json::from_slice).collect()
     }
 
     /// The length of the longest line, without its break.

@@ -2,21 +2,29 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
 
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{FieldRef, SchemaRef};
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use arrow_select::concat::concat;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
+};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
 use parquet::errors::Result;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
+use twoport_core::side_by_side;
 
 /// A row group is held in memory until it is closed.
 const ROW_GROUP_BYTES: usize = 12 << 20;
 /// Batches are gathered up to this, since a write has a fixed cost for each column and for each thread.
 const GATHERED_BYTES: usize = 4 << 20;
+/// Batches of fewer rows are joined.
+const WORTH_A_WRITE: usize = 1000;
+/// One column is one thread's work. Where it is most of a table, threads take whole row groups, with this much each.
+const SHARE_BYTES: usize = 8 << 20;
+const SHARES: usize = 2;
 /// A column whose distinct values take more than this gains little from a dictionary, and pays for it in time.
 const DICTIONARY_BYTES: usize = 32 << 10;
 /// Even an empty dictionary takes much memory, so a table with more columns than this gets none.
@@ -30,7 +38,8 @@ pub(crate) struct ParquetWriter<W: Write + Send> {
     /// Those of the open row group, if there is one.
     columns: Vec<ArrowColumnWriter>,
     gathered: Vec<RecordBatch>,
-    gathered_bytes: usize,
+    /// For each field.
+    gathered_bytes: Vec<usize>,
     pub threads: NonZeroUsize,
 }
 
@@ -42,6 +51,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
             .set_dictionary_enabled(leaves.num_columns() <= MOST_DICTIONARIES)
             .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             .build();
@@ -54,20 +64,24 @@ impl<W: Write + Send> ParquetWriter<W> {
             fields,
             columns,
             gathered,
-            gathered_bytes: 0,
+            gathered_bytes: vec![0; schema.fields().len()],
             threads: NonZeroUsize::MIN,
         })
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        if batch.num_rows() > 0 {
-            let sizes =
-                batch.columns().iter().flat_map(|column| column.to_data().get_slice_memory_size());
-            self.gathered_bytes +=
-                sizes.map(|bytes| bytes + size_of::<arrow_array::StringArray>()).sum::<usize>();
-            self.gathered.push(batch.clone());
+        if batch.num_rows() == 0 {
+            return Ok(());
         }
-        if self.gathered_bytes >= GATHERED_BYTES {
+        for (sum, column) in self.gathered_bytes.iter_mut().zip(batch.columns()) {
+            *sum += column.to_data().get_slice_memory_size().unwrap_or(0)
+                + size_of::<arrow_array::StringArray>();
+        }
+        self.gathered.push(batch.clone());
+        let bytes: usize = self.gathered_bytes.iter().sum();
+        if self.gathered_bytes.iter().any(|&own| own > bytes / 3 * 2) {
+            return if bytes < SHARES * SHARE_BYTES { Ok(()) } else { self.encode_shares() };
+        } else if bytes >= GATHERED_BYTES {
             self.encode()?;
             if self.columns.iter().map(ArrowColumnWriter::memory_size).sum::<usize>()
                 > ROW_GROUP_BYTES
@@ -79,74 +93,89 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     pub fn finish(mut self) -> Result<W> {
+        if self.gathered_bytes.iter().sum::<usize>() > GATHERED_BYTES {
+            self.encode_shares()?;
+        }
         self.encode()?;
         self.close_row_group()?;
         self.file.into_inner()
     }
 
+    /// The batches, and their size.
+    fn take_gathered(&mut self) -> (Vec<RecordBatch>, usize) {
+        let bytes = self.gathered_bytes.iter_mut().map(std::mem::take).sum();
+        (std::mem::take(&mut self.gathered), bytes)
+    }
+
+    /// Adds what is gathered to the open row group.
     fn encode(&mut self) -> Result<()> {
-        let (batches, bytes) =
-            (std::mem::take(&mut self.gathered), std::mem::take(&mut self.gathered_bytes));
+        let (batches, bytes) = self.take_gathered();
         if batches.is_empty() {
             return Ok(());
         } else if self.columns.is_empty() {
             self.columns =
                 self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
         }
-        let mut rest = self.columns.as_mut_slice();
-        let jobs = self.fields.iter().enumerate().map(|(index, (field, leaves))| {
-            (index, field, rest.split_off_mut(..*leaves).expect("each leaf has a writer"))
-        });
-        let jobs: Vec<_> = jobs.collect();
         let threads = if bytes < GATHERED_BYTES / 8 { 1 } else { self.threads.get() };
-        side_by_side(jobs, threads, |(index, field, writers)| {
-            let pieces: Vec<_> =
-                batches.iter().map(|batch| &**batch.column(index) as &dyn Array).collect();
-            // Dictionaries may have too many values to be joined.
-            let joined = arrow_select::concat::concat(&pieces).map(|column| vec![column]);
-            let own = || batches.iter().map(|batch| batch.column(index).clone()).collect();
-            for column in joined.unwrap_or_else(|_| own()) {
-                let leaves = compute_leaves(field, &column)?;
-                writers
-                    .iter_mut()
-                    .zip(leaves)
-                    .try_for_each(|(writer, leaf)| writer.write(&leaf))?;
-            }
-            Ok(())
+        fill(&mut self.columns, &self.fields, &batches, threads)
+    }
+
+    /// Makes up to [`SHARES`] row groups of what is gathered.
+    fn encode_shares(&mut self) -> Result<()> {
+        self.close_row_group()?;
+        let (batches, _) = self.take_gathered();
+        let shares = batches.chunks(batches.len().div_ceil(SHARES));
+        let jobs = shares
+            .zip(self.file.flushed_row_groups().len()..)
+            .map(|(batches, number)| Ok((batches, self.factory.create_column_writers(number)?)));
+        let (jobs, fields) = (jobs.collect::<Result<_>>()?, &self.fields);
+        let groups = side_by_side(jobs, self.threads.get(), |(batches, mut columns)| {
+            fill(&mut columns, fields, batches, 1)?;
+            columns.into_iter().map(ArrowColumnWriter::close).collect()
         })
+        .collect::<Result<Vec<_>>>()?;
+        groups.into_iter().try_for_each(|chunks| self.append(chunks))
     }
 
     fn close_row_group(&mut self) -> Result<()> {
-        if self.columns.is_empty() {
+        let columns = std::mem::take(&mut self.columns);
+        if columns.is_empty() {
             return Ok(());
         }
-        let mut chunks: Vec<_> = self.columns.iter().map(|_| None).collect();
-        let jobs = self.columns.drain(..).zip(&mut chunks).collect();
-        side_by_side(jobs, self.threads.get(), |(writer, chunk)| {
-            writer.close().map(|closed| *chunk = Some(closed))
-        })?;
+        self.append(
+            side_by_side(columns, self.threads.get(), ArrowColumnWriter::close)
+                .collect::<Result<_>>()?,
+        )
+    }
+
+    fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<()> {
         let mut group = self.file.next_row_group()?;
-        chunks.into_iter().flatten().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         group.close().map(drop)
     }
 }
 
-/// The calling thread is one of the `threads`.
-fn side_by_side<J: Send>(
-    jobs: Vec<J>,
+/// Writes `batches` to the `columns` of a row group.
+fn fill(
+    mut columns: &mut [ArrowColumnWriter],
+    fields: &[(FieldRef, usize)],
+    batches: &[RecordBatch],
     threads: usize,
-    work: impl Fn(J) -> Result<()> + Sync,
 ) -> Result<()> {
-    let helpers = threads.min(jobs.len()).saturating_sub(1);
-    let jobs = Mutex::new(jobs.into_iter());
-    let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let serve = || std::iter::from_fn(next).try_for_each(&work);
-    std::thread::scope(|scope| {
-        let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(serve)).collect();
-        let own = serve();
-        let joined = helpers
-            .into_iter()
-            .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        joined.fold(own, Result::and)
-    })
+    let jobs = fields.iter().enumerate().map(|(index, (field, leaves))| {
+        (index, field, columns.split_off_mut(..*leaves).expect("each leaf has a writer"))
+    });
+    let written = side_by_side(jobs.collect(), threads, |(index, field, writers)| {
+        let mut pieces: Vec<_> = batches.iter().map(|batch| batch.column(index).clone()).collect();
+        if batches[0].num_rows() < WORTH_A_WRITE {
+            // Dictionaries may have too many values to be joined.
+            let joined = concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+            pieces = joined.map_or(pieces, |column| vec![column]);
+        }
+        pieces.iter().try_for_each(|piece| {
+            let leaves = compute_leaves(field, piece)?;
+            writers.iter_mut().zip(leaves).try_for_each(|(writer, leaf)| writer.write(&leaf))
+        })
+    });
+    written.collect()
 }

@@ -97,17 +97,20 @@ impl Printer {
         match (encoded, self.format) {
             (Encoded::Nothing, _) => {}
             (Encoded::Json(lines), _) => self.out.write_all(lines.as_bytes())?,
-            (Encoded::Batch(prepared), None) => self.pages.add(&prepared.batch, &mut self.out)?,
+            (Encoded::Batch(Prepared::Batch(batch)), None) => {
+                self.pages.add(&batch, &mut self.out)?
+            }
+            (Encoded::Batch(Prepared::Csv(..)), None) => unreachable!("CSV is a file's format"),
             (Encoded::Batch(prepared), Some(format)) => {
-                let batch = &prepared.batch;
+                let schema = prepared.schema();
                 let file = match self.file.take() {
                     Some(file) => file,
                     None => {
-                        TableWriter::new(format, batch.schema(), stdout()?)?.threads(self.threads)
+                        TableWriter::new(format, schema.clone(), stdout()?)?.threads(self.threads)
                     }
                 };
                 let file = self.file.insert(file);
-                if !file.takes(batch) {
+                if !file.takes(schema) {
                     anyhow::bail!(
                         "its columns or their types differ from those of an earlier file, sheet or member, and this format holds one \
                          table; read it by itself, declare the types, use --format jsonl, or let `twoport run` write a file for each"

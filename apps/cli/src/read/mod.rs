@@ -1,5 +1,6 @@
 //! `twoport read`.
 
+mod encoders;
 mod opener;
 mod parsers;
 mod progress;
@@ -12,8 +13,9 @@ use std::time::Instant;
 use futures::{StreamExt, stream};
 use twoport::chain::Parser;
 use twoport::transforms::Flow;
-use twoport::{Data, FileInfo, ReaderOperator, Registry, Tuple, cores};
+use twoport::{FileInfo, ReaderOperator, Registry, cores};
 
+use self::encoders::{Rest, encoded};
 pub(crate) use self::opener::{Opener, file_info};
 pub(crate) use self::parsers::Parsers;
 use self::report::Report;
@@ -21,11 +23,6 @@ use crate::args::{ReadArgs, ReadFormat};
 use crate::console::Console;
 use crate::exit::{Outcome, is_closed_pipe};
 use crate::print::{Printer, Style};
-
-/// Each holds a batch and its JSON, and more of them than this would only wait for the output.
-const MOST_ENCODERS: usize = 8;
-/// Handing a batch of fewer rows to another thread takes longer than encoding it.
-const WORTH_A_THREAD: usize = 100;
 
 pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console) -> Outcome {
     let on_terminal = std::io::stdout().is_terminal();
@@ -63,33 +60,19 @@ pub(crate) async fn read(args: ReadArgs, registry: &Registry, console: &Console)
             });
             let (data, mut metrics) =
                 Flow::clone(&parser.flow).threads(threads).attach(data, metrics);
-            let encoders = if style.is_costly() { threads.get().min(MOST_ENCODERS) } else { 1 };
-            let mut tuples = data
-            .map(|tuple| {
-                let is_small =
-                    !matches!(&tuple.data, Data::Parsed(parsed) if parsed.len() >= WORTH_A_THREAD);
-                let encode = move || (style.encode(&tuple), tuple);
-                async move {
-                    if encoders == 1 || is_small {
-                        Ok(encode())
-                    } else {
-                        tokio::task::spawn_blocking(encode).await
-                    }
-                }
-            })
-            .buffered(if encoders == 1 { 1 } else { 2 * encoders });
+            let mut tuples = encoded(data, style, threads);
             while let Some(encoded) = tuples.next().await {
-                let (encoded, Tuple { origin, data }) = encoded?;
+                let (origin, encoded, rest) = encoded?;
                 printer.print(encoded?).map_err(|error| {
                     error.context(format!(
                         "cannot print the records of {}",
                         origin.file.path.display()
                     ))
                 })?;
-                match data {
-                    Data::Parsed(parsed) => report.parsed(parsed.len()),
-                    Data::Invalid(rejected) => report.invalid(&origin, &rejected)?,
-                    Data::End { .. } => {
+                match rest {
+                    Rest::Parsed(rows) => report.parsed(rows),
+                    Rest::Invalid(rejected) => report.invalid(&origin, &rejected)?,
+                    Rest::End => {
                         printer.end_file()?;
                         report.end(
                             &metrics.next().await.expect("a metrics tuple follows each end mark"),

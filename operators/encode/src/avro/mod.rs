@@ -4,11 +4,12 @@
 
 mod names;
 mod read;
+mod schema;
 mod write;
 
 pub use names::{exact_name, names};
 pub use read::{AvroReader, MOST_AVRO_ROWS};
-pub use write::AvroRows;
+pub use write::AvroWriter;
 
 /// A property of a field: its column's name, where two columns share one name in JSON.
 const COLUMN: &str = "twoport.column";

@@ -163,6 +163,11 @@ fn a_large_parquet_file_is_the_same_on_any_threads() {
             .unwrap()
     };
     let batches: Vec<_> = (0..20).map(|number| batch(number * 50_000)).collect();
+    is_the_same_on_any_threads(batches.iter().map(|batch| batch.project(&[0]).unwrap()).collect());
+    is_the_same_on_any_threads(batches);
+}
+
+fn is_the_same_on_any_threads(batches: Vec<RecordBatch>) {
     let mut file = tempfile::tempfile().unwrap();
     let [alone, together] = [1, 3].map(|threads| {
         let writer = TableWriter::new(Format::Parquet, batches[0].schema(), Vec::new()).unwrap();

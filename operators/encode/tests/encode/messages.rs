@@ -12,7 +12,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 use twoport_core::{FileInfo, Origin, Parsed, SPARSE};
-use twoport_encode::avro::{AvroReader, AvroRows, names};
+use twoport_encode::avro::{AvroReader, AvroWriter, names};
 use twoport_encode::{Provenance, ipc, records};
 
 type Cells = Vec<Option<i64>>;
@@ -99,8 +99,11 @@ proptest! {
         let lines = records(&parsed, Some(provenance)).unwrap();
         let expected: Vec<Value> = lines.iter().map(|line| serde_json::from_slice(line).unwrap()).collect();
 
-        let rows = AvroRows::new(&provenance.attach(&parsed).unwrap(), "parser").unwrap();
-        let messages = rows.messages(7).unwrap();
+        let attached = provenance.attach(&parsed).unwrap();
+        let mut rows = AvroWriter::new(attached.schema(), "parser").unwrap();
+        // What it has written before must make no difference.
+        rows.messages(&attached.slice(0, 0), 1).unwrap();
+        let messages = rows.messages(&attached, 7).unwrap();
         prop_assert!(messages.iter().all(|message| AvroReader::id_of(message) == Some(7)));
         prop_assert_eq!(&json(AvroReader::new(rows.schema()).unwrap().read(&messages).unwrap()), &expected);
 

@@ -44,6 +44,7 @@ struct Shared {
     progress: Progress,
     observer: Option<Arc<dyn Observer>>,
     holds: holds::Holds,
+    avro: records::AvroWriters,
     stopping: AtomicBool,
 }
 
@@ -64,6 +65,7 @@ impl Run {
             output,
             progress: Progress::default(),
             holds: Default::default(),
+            avro: Default::default(),
             observer: None,
             stopping: AtomicBool::new(false),
         })

@@ -1,14 +1,42 @@
 //! Parsed tuples as payloads that are sure to fit the output.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use twoport_core::{Invalid, Parsed, ReadError};
-use twoport_encode::avro::{AvroRows, exact_name};
+use twoport_encode::avro::{AvroWriter, exact_name};
 use twoport_encode::{CellText, EncodeError, Lines, Provenance, ipc};
 use twoport_transforms::{as_text, find_column};
 
 use super::messages;
 use crate::{Encoding, Messages, Output, Payload};
+
+/// The Avro writers that no chain is using, the latest last.
+#[derive(Default)]
+pub(super) struct AvroWriters(Mutex<Vec<AvroWriter>>);
+
+impl AvroWriters {
+    const MOST: usize = 32;
+
+    fn take(&self, batch: &RecordBatch, namespace: &str) -> Result<AvroWriter, EncodeError> {
+        let is_fit = |writer: &mut AvroWriter| writer.is_for(batch.schema_ref(), namespace);
+        let kept = self.idle().extract_if(.., is_fit).next();
+        kept.map_or_else(|| AvroWriter::new(batch.schema(), namespace), Ok)
+    }
+
+    fn put_back(&self, writer: AvroWriter) {
+        let mut idle = self.idle();
+        if idle.len() == Self::MOST {
+            idle.remove(0);
+        }
+        idle.push(writer);
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<AvroWriter>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 /// What a branch makes of each row.
 #[derive(Clone, Copy)]
@@ -16,6 +44,7 @@ pub(super) struct Form<'a> {
     pub output: &'a dyn Output,
     pub provenance: Provenance<'a>,
     pub encoding: Encoding,
+    pub avro: &'a AvroWriters,
     /// The parser's name in Avro.
     pub namespace: &'a str,
     /// The columns of its key. Without any, it has none.
@@ -70,11 +99,12 @@ impl Form<'_> {
     fn avro(self, parsed: &Parsed) -> Result<Lines, ReadError> {
         let kind = parsed.kind.as_deref().map(|kind| format!(".{}", exact_name(kind)));
         let namespace = format!("{}{}", self.namespace, kind.unwrap_or_default());
-        let rows =
-            self.provenance.attach(parsed).and_then(|batch| AvroRows::new(&batch, &namespace));
-        let rows = rows.map_err(cannot_encode)?;
-        let id = self.output.schema_id(parsed.branch.as_deref(), rows.name(), rows.schema())?;
-        rows.messages(id).map_err(cannot_encode)
+        let batch = self.provenance.attach(parsed).map_err(cannot_encode)?;
+        let mut writer = self.avro.take(&batch, &namespace).map_err(cannot_encode)?;
+        let id = self.output.schema_id(parsed.branch.as_deref(), writer.name(), writer.schema())?;
+        let messages = writer.messages(&batch, id);
+        self.avro.put_back(writer);
+        messages.map_err(cannot_encode)
     }
 
     /// One message or, if that is too large, one for each of some equal parts.

@@ -307,7 +307,15 @@ impl<'a> Sender<'a> {
         for (rows, supersedes) in [(0..again, true), (again..parsed.len(), false)] {
             if !rows.is_empty() {
                 let provenance = Provenance { supersedes, ..Provenance::new(&self.pass.origin) };
-                let form = Form { output, provenance, encoding, namespace, key, value };
+                let form = Form {
+                    output,
+                    provenance,
+                    encoding,
+                    avro: &shared.avro,
+                    namespace,
+                    key,
+                    value,
+                };
                 refused += form.encode(&parsed.slice(rows), payloads)?;
             }
         }
