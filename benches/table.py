@@ -17,6 +17,7 @@ from workloads import BY_NAME, HERE, TWOPORT, WORKLOADS, Workload
 
 LOCAL = ["library", "none", "jsonl", "csv", "parquet", "folder"]
 ENCODINGS = ["json", "avro", "arrow"]
+KAFKA_RUNS = 2
 TINY = BY_NAME["one file of 20 rows"]
 RESULTS = WORK / "results.json"
 
@@ -87,9 +88,10 @@ class Row:
         cells = json.loads(RESULTS.read_text()).get(self.workload.name, {}) if RESULTS.exists() else {}
         peer = cells.get(f"jsonl {cores}", {}).get("peer", self.workload.peers[0])
         with worker(self.workload) as peers:
-            theirs = {f"{peer} and kcat": self.theirs(peers, "produce", peer, producer(), True) - starts["produce"]}
+            produced = min(self.theirs(peers, "produce", peer, producer(), True) for _ in range(KAFKA_RUNS))
+        theirs = {f"{peer} and kcat": produced - starts["produce"]}
         for encoding in (door for door in ENCODINGS if door in self.doors):
-            self.keep(encoding, cores, self.sent(encoding) - starts["run"], theirs)
+            self.keep(encoding, cores, min(self.sent(encoding) for _ in range(KAFKA_RUNS)) - starts["run"], theirs)
             if encoding == "json":
                 times = best(consumers(), 0)
                 self.keep("consume", cores, times["Twoport"], times)

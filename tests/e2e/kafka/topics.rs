@@ -195,3 +195,13 @@ fn a_position_of_version_1_opens() {
     }
     assert_eq!((rows, complete), (3, vec![(5, 0)]));
 }
+
+#[test]
+#[ignore = "needs `tests/kafka start`"]
+fn a_queue_that_holds_less_than_a_batch_only_slows_the_work() {
+    let mut site = Site::kafka();
+    site.config["output"]["kafka"]["queue.buffering.max.kbytes"] = 8.into();
+    site.deliver("a.csv", numbers(0..1000));
+    site.once(0);
+    assert_eq!(site.numbers(), Vec::from_iter(0..1000));
+}

@@ -48,6 +48,8 @@ impl Settings {
             ("client.id", "twoport"),
             // A topic that the broker made up would have the wrong settings: state would expire.
             ("allow.auto.create.topics", "false"),
+            // Half of this passes between the first broker's answer and the connection to the next.
+            ("reconnect.backoff.ms", "20"),
             ("reconnect.backoff.max.ms", "1000"),
             ("retry.backoff.ms", "20"),
             ("socket.nagle.disable", "true"),

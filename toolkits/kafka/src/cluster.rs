@@ -66,24 +66,18 @@ impl Cluster {
         }
     }
 
-    /// The partition's first offset, and the one after its last.
-    pub fn bounds(&self, topic: &str, partition: i32) -> Result<(i64, i64), OutputError> {
-        let marks = self.client.fetch_watermarks(topic, partition, TIMEOUT);
-        marks.map_err(|error| classify(&format!("find the end of {topic}"), &error))
-    }
-
     /// Where each of `partitions` ends, open transactions and their markers included. Empty ones are left out.
     pub fn ends(
         &self,
         topic: &str,
         partitions: impl IntoIterator<Item = i32>,
     ) -> Result<HashMap<i32, i64>, OutputError> {
-        let mut ends = HashMap::new();
-        for partition in partitions {
-            let (start, end) = self.bounds(topic, partition)?;
-            ends.extend((start < end).then_some((partition, end)));
-        }
-        Ok(ends)
+        ends(&self.client, topic, partitions)
+    }
+
+    /// The offset after the partition's last.
+    pub fn end(&self, topic: &str, partition: i32) -> Result<i64, OutputError> {
+        Ok(bounds(&self.client, topic, partition)?.1)
     }
 
     /// Whether the consumer group `name` is known to have no members.
@@ -93,6 +87,30 @@ impl Cluster {
             list.groups().iter().all(|group| matches!(group.state(), "Empty" | "Dead"))
         })
     }
+}
+
+/// The partition's first offset, and the one after the last that `consumer` may read now.
+fn bounds<C: ConsumerContext>(
+    consumer: &BaseConsumer<C>,
+    topic: &str,
+    partition: i32,
+) -> Result<(i64, i64), OutputError> {
+    let marks = consumer.fetch_watermarks(topic, partition, TIMEOUT);
+    marks.map_err(|error| classify(&format!("find the end of {topic}"), &error))
+}
+
+/// Where each of `partitions` ends for `consumer`. Empty ones are left out.
+pub(crate) fn ends<C: ConsumerContext>(
+    consumer: &BaseConsumer<C>,
+    topic: &str,
+    partitions: impl IntoIterator<Item = i32>,
+) -> Result<HashMap<i32, i64>, OutputError> {
+    let mut ends = HashMap::new();
+    for partition in partitions {
+        let (start, end) = bounds(consumer, topic, partition)?;
+        ends.extend((start < end).then_some((partition, end)));
+    }
+    Ok(ends)
 }
 
 /// Takes the partitions that `offsets` have reached the end of out of `ends`.
@@ -115,7 +133,8 @@ pub(crate) fn assign<C: ConsumerContext>(
     let _ = consumer.fetch_metadata(Some(topic), TIMEOUT);
     let mut list = TopicPartitionList::new();
     list.add_partition_range(topic, partitions.start, partitions.end - 1);
+    // `Beginning` would have to be asked for, behind a fetch that may be waiting.
     let assigned =
-        list.set_all_offsets(Offset::Beginning).and_then(|()| consumer.incremental_assign(&list));
+        list.set_all_offsets(Offset::Offset(0)).and_then(|()| consumer.incremental_assign(&list));
     assigned.map_err(|error| classify(&format!("read {topic}"), &error))
 }

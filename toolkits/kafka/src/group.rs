@@ -95,7 +95,14 @@ fn new_member(settings: &Settings) -> Result<Arc<Member>, OutputError> {
 /// Leaves the group, in the background. The result hangs up when that is done.
 fn dismiss(member: Option<Arc<Member>>) -> mpsc::Receiver<()> {
     let (leaving, left) = mpsc::channel();
-    std::thread::spawn(move || drop((member, leaving)));
+    std::thread::spawn(move || {
+        // Dropping it would look only every tenth of a second whether it has left.
+        let member = member.and_then(Arc::into_inner).filter(|member| member.close_queue().is_ok());
+        while let Some(member) = member.as_ref().filter(|member| !member.closed()) {
+            member.poll(Duration::from_millis(2));
+        }
+        drop(leaving);
+    });
     left
 }
 

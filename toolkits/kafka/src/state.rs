@@ -6,12 +6,13 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rdkafka::Message;
+use rdkafka::consumer::Consumer;
 use rdkafka::error::KafkaError;
 use serde::{Deserialize, Serialize};
 use twoport_chain::{Delivery, Ledger, OutputError, STATE_VERSION};
 
 use crate::client::{LastError, Settings, classify};
-use crate::cluster::assign;
+use crate::cluster::{assign, ends, remove_reached};
 use crate::topics::Topic;
 
 /// The key of a partition's [`Claim`]. A file's key is its `fileId`.
@@ -73,8 +74,8 @@ impl Record<'_> {
 #[derive(Default)]
 struct Seen {
     messages: u64,
-    /// Partitions that have been read to their end at least once.
-    ended: HashSet<i32>,
+    /// All that the topic had at the start has been read.
+    is_level: bool,
     /// The token of every claim. The latest alone would not do: another copy may claim a lane
     /// before this one has looked.
     tokens: HashSet<u64>,
@@ -96,16 +97,25 @@ impl State {
     pub fn follow(settings: &Settings, topic: &Topic) -> Result<Arc<Self>, OutputError> {
         let consumer =
             settings.consumer(&[("enable.partition.eof", "true")], LastError::default())?;
+        // Before any fetch, which would hold the question up. A topic that is new may have no answer yet.
+        let unknown = |_| (0..topic.partitions).map(|partition| (partition, i64::MAX)).collect();
+        let mut unread = ends(&consumer, &topic.name, 0..topic.partitions).unwrap_or_else(unknown);
         assign(&consumer, &topic.name, 0..topic.partitions)?;
         let state = Arc::new(Self::default());
+        state.seen().is_level = unread.is_empty();
         let (wanted, name) = (Arc::downgrade(&state), topic.name.clone());
         std::thread::spawn(move || {
             while let Some(state) = wanted.upgrade() {
-                match consumer.poll(Duration::from_millis(100)) {
+                let was_level = unread.is_empty();
+                match consumer.poll(Duration::from_millis(if was_level { 100 } else { 2 })) {
                     Some(Ok(message)) => state.take(&message),
-                    Some(Err(KafkaError::PartitionEOF(partition))) => state.update(|seen| {
-                        seen.ended.insert(partition);
-                    }),
+                    Some(Err(KafkaError::PartitionEOF(partition))) => {
+                        unread.remove(&partition);
+                    }
+                    // The notice of a partition's end comes only with a fetch that has waited in vain.
+                    None if !was_level => {
+                        remove_reached(&mut unread, &consumer.position().unwrap_or_default())
+                    }
                     Some(Err(error)) => {
                         if let refusal @ OutputError::Refused(_) =
                             classify(&format!("read {name}"), &error)
@@ -115,9 +125,12 @@ impl State {
                     }
                     None => {}
                 }
+                if !was_level && unread.is_empty() {
+                    state.update(|seen| seen.is_level = true);
+                }
             }
         });
-        state.wait_until(|seen| seen.ended.len() == topic.partitions as usize)?;
+        state.wait_until(|seen| seen.is_level)?;
         Ok(state)
     }
 

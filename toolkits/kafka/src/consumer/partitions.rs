@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
-use rdkafka::message::{BorrowedMessage, Headers};
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::{Offset, TopicPartitionList};
 use twoport_chain::OutputError;
 use twoport_encode::avro::{AvroReader, MOST_AVRO_ROWS};
-use twoport_encode::{Lines, SOURCE, ipc};
+use twoport_encode::{Lines, ipc};
 
 use crate::client::{LastError, Settings, TIMEOUT, classify, refused};
 use crate::cluster::{Cluster, assign};
+use crate::native::{self, Fetched};
 
 const POLL: Duration = Duration::from_millis(50);
 /// A fetch ends after about this many bytes.
@@ -88,7 +88,10 @@ impl Partitions {
         until_end: bool,
     ) -> Result<Self, OutputError> {
         let cluster = Cluster::new(settings)?;
-        let ours = [("enable.partition.eof", "true"), ("queued.max.messages.kbytes", "32768")];
+        let mut ours =
+            vec![("enable.partition.eof", "true"), ("queued.max.messages.kbytes", "32768")];
+        // A fetch that waits for an idle partition holds up the others, and here nothing new is wanted.
+        ours.extend(until_end.then_some(("fetch.wait.max.ms", "5")));
         let consumer = settings.consumer(&ours, LastError::default())?;
         let (mut topics, mut list) = (Vec::new(), TopicPartitionList::new());
         // The metrics end first, so that the records of each file that they close lie within the other end.
@@ -97,9 +100,7 @@ impl Partitions {
             let missing = || refused(format!("there is no topic {name}; `twoport run` creates it"));
             let all = 0..cluster.partitions(&name)?.ok_or_else(missing)?;
             for (&partition, &offset) in from.get(&name).into_iter().flatten() {
-                if offset > 0
-                    && (partition >= all.end || offset > cluster.bounds(&name, partition)?.1)
-                {
+                if offset > 0 && (partition >= all.end || offset > cluster.end(&name, partition)?) {
                     let why = format!(
                         "the position lies beyond the end of {name}; was the topic made anew?"
                     );
@@ -114,6 +115,9 @@ impl Partitions {
             let ends = until_end.then(|| cluster.ends(&name, all.clone())).transpose()?;
             let (next, ends) = (spread(from.get(&name)), ends.map(|ends| spread(Some(&ends))));
             for (partition, &offset) in all.clone().zip(&next) {
+                if ends.as_ref().is_some_and(|ends| offset >= ends[partition as usize]) {
+                    continue;
+                }
                 let offset = if offset == 0 { Offset::Beginning } else { Offset::Offset(offset) };
                 list.add_partition_offset(&name, partition, offset).map_err(failed)?;
             }
@@ -159,35 +163,37 @@ impl Partitions {
         let Self { consumer, topics, runs, closings, bytes, .. } = self;
         let mut timeout = POLL;
         while *bytes < CHUNK && !topics.iter().all(Topic::has_ended) {
-            // A wait has to look at the clock, which is dear for each message.
-            match consumer.poll(Duration::ZERO).or_else(|| consumer.poll(timeout)) {
-                Some(Ok(message)) => {
-                    let index = usize::from(topics.len() > 1 && message.topic() == topics[1].name);
-                    if topics[index].advance(message.partition(), message.offset() + 1) {
-                        let value = message.payload().unwrap_or_default();
-                        if index == 0 {
-                            add(runs, &message, value)
-                        } else {
-                            closings.push(value)
-                        }
-                        *bytes += value.len() + CHUNK / MOST_AVRO_ROWS;
+            // It says how many more of the size of this one are wanted.
+            let take = |message: Fetched| {
+                let index = usize::from(topics.len() > 1 && message.topic() == topics[1].name);
+                let weight = message.value().len() + CHUNK / MOST_AVRO_ROWS;
+                if topics[index].advance(message.partition(), message.offset() + 1) {
+                    if index == 0 {
+                        add(runs, message)
+                    } else {
+                        closings.push(message.value())
                     }
-                    timeout = POLL / 10;
+                    *bytes += weight;
                 }
-                // Markers and aborted messages take offsets too.
-                None | Some(Err(KafkaError::PartitionEOF(_))) => {
-                    for each in consumer.position().unwrap_or_default().elements() {
-                        let topic = topics.iter_mut().find(|topic| topic.name == each.topic());
-                        if let (Some(topic), Offset::Offset(offset)) = (topic, each.offset()) {
-                            topic.advance(each.partition(), offset);
-                        }
-                    }
-                    break;
+                CHUNK.saturating_sub(*bytes) / weight
+            };
+            let has_arrived = match native::consume(consumer, timeout, take) {
+                Err(KafkaError::PartitionEOF(_)) => false,
+                other => {
+                    other.map_err(|error| classify(&format!("read {}", topics[0].name), &error))?
                 }
-                Some(Err(error)) => {
-                    return Err(classify(&format!("read {}", topics[0].name), &error));
+            };
+            // Markers and aborted messages take offsets too.
+            for each in consumer.position().unwrap_or_default().elements() {
+                let topic = topics.iter_mut().find(|topic| topic.name == each.topic());
+                if let (Some(topic), Offset::Offset(offset)) = (topic, each.offset()) {
+                    topic.advance(each.partition(), offset);
                 }
             }
+            if !has_arrived {
+                break;
+            }
+            timeout = POLL / 10;
         }
         Ok(())
     }
@@ -233,9 +239,8 @@ impl Partitions {
     }
 }
 
-fn add(runs: &mut Vec<Run>, message: &BorrowedMessage, value: &[u8]) {
-    let header =
-        message.headers().and_then(|headers| headers.iter().find(|each| each.key == SOURCE));
+fn add(runs: &mut Vec<Run>, message: Fetched) {
+    let (value, header) = (message.value(), message.header(c"_source"));
     let form = match AvroReader::id_of(value) {
         _ if header.is_some() => Form::Value,
         Some(id) => Form::Avro(id),
@@ -248,9 +253,11 @@ fn add(runs: &mut Vec<Run>, message: &BorrowedMessage, value: &[u8]) {
             let (topic, partition, offset) =
                 (message.topic(), message.partition(), message.offset());
             let place = format!("{topic}, partition {partition}, at or after offset {offset}");
-            runs.push_mut(Run { form, values: Lines::default(), sources: Lines::default(), place })
+            // Most runs are alone in their fetch.
+            let values = Lines::with_capacity(if runs.is_empty() { CHUNK } else { 0 });
+            runs.push_mut(Run { form, values, sources: Lines::default(), place })
         }
     };
     run.values.push(value);
-    header.into_iter().for_each(|header| run.sources.push(header.value.unwrap_or_default()));
+    header.into_iter().for_each(|header| run.sources.push(header));
 }

@@ -86,7 +86,7 @@ impl Records {
 
     /// By way of their JSON, so that one type serves every encoding.
     pub fn into_rows<T: DeserializeOwned>(self) -> Result<Vec<T>, ConsumeError> {
-        Ok(self.into_lines()?.iter().map(serde_json::from_slice).collect::<Result<_, _>>()?)
+        Ok(self.into_lines()?.parse()?)
     }
 
     pub(super) fn each_source(&self, mut take: impl FnMut(Source)) -> Result<(), ConsumeError> {

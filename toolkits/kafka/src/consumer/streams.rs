@@ -74,6 +74,7 @@ impl Consumer {
 
 /// The events that `work` sends, on a thread of its own. Sending, be it nothing, tells whether anybody
 /// is still listening. A panic must not pass for the end, so it is an error too.
+#[doc(hidden)]
 pub fn spawn_events<T: Send + 'static>(
     work: impl FnOnce(&mut dyn FnMut(Option<Event<T>>) -> bool) -> Result<(), ConsumeError>
     + Send
