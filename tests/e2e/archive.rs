@@ -78,9 +78,25 @@ fn a_copy_to_another_file_system_that_was_interrupted_is_finished() {
     site.write(elsewhere.path().join("taken.csv"), numbers(5..7));
     site.config["inputs"][0]["archive"] = json!(elsewhere.path());
     site.once(0);
-    assert_eq!(site.list("inbox").len(), 0);
+    assert!(site.list("inbox").iter().all(|name| name.starts_with('.')));
     assert_eq!(site.list(elsewhere.path()), ["copied.csv", "taken.1.csv", "taken.csv"]);
     assert_eq!(fs::read_to_string(elsewhere.path().join("taken.1.csv")).unwrap(), numbers(0..2));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_upload_that_goes_on_after_a_copy_to_another_file_system_is_not_lost() {
+    let (mut site, elsewhere) = (Site::folder(), tempfile::tempdir_in("/dev/shm").unwrap());
+    site.config["inputs"][0]["archive"] = json!(elsewhere.path());
+    site.deliver("a.csv", numbers(0..1));
+    let mut upload = fs::File::options().append(true).open(site.path("inbox/a.csv")).unwrap();
+    site.once(0);
+    upload.write_all(b"1\n").unwrap();
+    site.once(0).saying("grew after it was moved");
+    assert_eq!((site.numbers(), site.list("inbox").len()), (vec![0, 1], 1));
+    upload.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    site.once(0).saying("0 files done");
+    assert_eq!(site.list("inbox").len(), 0);
 }
 
 #[test]

@@ -14,6 +14,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use serde_json::{Value, json};
 
+use crate::support::gzip;
 use crate::support::{Copy, Ended, Site, repository, twoport};
 
 const MIB: usize = 1 << 20;
@@ -207,11 +208,6 @@ fn green_button() {
     fails("a.xml", field, "too_large", "1 MiB");
     let entities = numbered(30, |n| format!("<!ENTITY e{n} \"&e{0};&e{0};\">", n + 1));
     fails("a.xml", format!("<!DOCTYPE a [{entities}]><a>&e0;</a>"), "entity", "&e0;");
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    packed.write_all(bytes).and_then(|()| packed.finish()).unwrap()
 }
 
 fn zip<'a>(parts: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {

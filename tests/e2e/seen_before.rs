@@ -5,11 +5,12 @@ use std::fs;
 use serde_json::json;
 use twoport::chain::Until;
 
-use crate::support::{Site, numbers, pick};
+use crate::support::{Site, gzip, numbers, pick};
 
 on_both_outputs!(
     same_name_and_content,
     renamed_in_place,
+    compressed_when_it_was_rotated,
     still_begins_with_the_committed_records,
     sent_again_whole_after_failing_half_way,
     the_last_record_was_unfinished,
@@ -52,6 +53,41 @@ fn renamed_in_place(mut site: Site) {
         (&source(0)["fileId"], &json!(2), &json!("app.log.1"))
     );
     assert_ne!(source(3)["fileId"], source(0)["fileId"]);
+}
+
+/// As gzip does it, time included.
+fn compress(site: &Site, from: &str, to: &str) {
+    let [from, to] = [from, to].map(|name| site.path("inbox").join(name));
+    fs::write(&to, gzip(&fs::read(&from).unwrap())).unwrap();
+    fs::File::open(to).unwrap().set_modified(from.metadata().unwrap().modified().unwrap()).unwrap();
+    fs::remove_file(from).unwrap();
+}
+
+fn compressed_when_it_was_rotated(mut site: Site) {
+    site.deliver("app.log", numbers(0..2));
+    site.once(0);
+    site.append("app.log", "2\n");
+    compress(&site, "app.log", "app.log.1.gz");
+    site.deliver("app.log", numbers(3..5));
+    site.once(0);
+    site.rename("inbox/app.log.1.gz", "inbox/app.log.3.gz");
+    site.rename("inbox/app.log", "inbox/app.log.1");
+    site.deliver("app.log", numbers(5..6));
+    site.once(0);
+    compress(&site, "app.log.1", "app.log.2.gz");
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 1, 2, 3, 4, 5]);
+
+    // Other records are sent if the name is wanted, and take nobody's place.
+    fs::remove_file(site.path("inbox/app.log")).unwrap();
+    site.deliver("app.log.old.gz", gzip(numbers(6..7).as_bytes()));
+    site.once(0);
+    site.config["inputs"][0]["file_filter"] = r"\.log$".into();
+    site.deliver("app.log.foreign.gz", gzip(numbers(7..8).as_bytes()));
+    site.once(0);
+    site.once(0).saying("0 files done;");
+    assert_eq!(site.numbers(), [0, 1, 2, 3, 4, 5, 6]);
+    assert!(site.messages("metrics").iter().all(|metrics| metrics["replaces"].is_null()));
 }
 
 fn still_begins_with_the_committed_records(site: Site) {

@@ -242,3 +242,15 @@ fn read_does_not_overwrite_its_configuration() {
         .with_code(2)
         .saying("overwritten");
 }
+
+#[test]
+fn a_key_that_json_has_twice_is_refused() {
+    let site = Site::folder();
+    site.write(
+        "twice.json",
+        "{\"name\": \"a\", \"inputs\": [{\"path\": \"inbox\",\n\"path\": \"other\"}]}",
+    );
+    within(&site, &["check", "twice.json"])
+        .with_code(2)
+        .saying("twice.json:2: duplicate key `path`");
+}

@@ -38,7 +38,10 @@ fn finds_what_it_should_and_nothing_else(mut site: Site) {
     site.wait_for("metrics", 4);
     copy.terminate().saying("4 files done; 4 records");
     assert_eq!(site.numbers(), [0, 1, 2, 3]);
-    assert!(site.picked("records", "/_source/file").to_string().contains("\"deep/er/a b.csv\""));
+    let names = site.picked("records", "/_source/file");
+    for name in ["deep/er/a b.csv", r"Ma\xdf.csv", r"Ma\xde.csv"] {
+        assert!(names.as_array().unwrap().contains(&name.into()), "{names}");
+    }
 }
 
 fn waits_for_an_upload_to_end(mut site: Site) {

@@ -47,7 +47,8 @@ impl Compression {
         ["infer", "none", "gzip", "bz2", "xz", "zstd", "zip"][self as usize]
     }
 
-    fn by_extension(name: &Path) -> Option<Self> {
+    /// The one that the end of `name` stands for.
+    pub fn by_extension(name: &Path) -> Option<Self> {
         Some(match name.extension()?.to_str()?.to_lowercase().as_str() {
             "gz" | "gzip" => Self::Gzip,
             "bz2" => Self::Bz2,

@@ -39,6 +39,11 @@ pub fn numbers(range: std::ops::Range<u64>) -> String {
     range.fold("n\n".to_owned(), |text, n| text + &n.to_string() + "\n")
 }
 
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    packed.write_all(bytes).and_then(|()| packed.finish()).unwrap()
+}
+
 /// The value at the JSON pointer `at` in each message.
 pub fn pick(messages: &[Value], at: &str) -> Value {
     messages.iter().map(|message| message.pointer(at).cloned().unwrap_or_default()).collect()

@@ -138,6 +138,15 @@ impl Payload {
             Self::Batch(_, batch) => (Port::Records, batch.num_rows() as u64),
         }
     }
+
+    /// The memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Json(_, lines) => lines.as_bytes().len(),
+            Self::Records(messages) => messages.bytes(),
+            Self::Batch(_, batch) => batch.get_array_memory_size(),
+        }
+    }
 }
 
 /// Parsed tuples, a message each or all in one. They are JSON, and have nothing else, unless the output

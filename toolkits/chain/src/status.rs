@@ -62,7 +62,7 @@ impl FileStatus {
         delivery.iter().for_each(|delivery| delivery.count_into(&mut report));
         let since = stamp.and_then(|stamp| u64::try_from(stamp.modified).ok());
         Self {
-            file: name.to_owned(),
+            file: name.replace('\0', "\\x"),
             file_id: delivery.map(Delivery::file_id),
             status: match delivery.map(|delivery| delivery.stage) {
                 None => State::Waiting,
@@ -107,7 +107,7 @@ impl Pipeline {
         for input in self.inputs.iter().filter(|input| input.scan) {
             list(self, input, &|| false, |listed| {
                 let Listed::File(place, sight) = listed else { return };
-                let (before, stamp) = (ledger.find(self, &place, sight.identity()), sight.stamp());
+                let (before, stamp) = (ledger.find(self, &place, Some(&sight)), sight.stamp());
                 let home = before.as_ref().map_or(&place.name, |before| &before.home);
                 let has_parser = self.parser_for(&place, home).is_some();
                 let is_waiting = before.as_ref().is_none_or(|before| {
@@ -115,7 +115,7 @@ impl Pipeline {
                 });
                 if is_waiting && place.passes_filter() {
                     let file = FileStatus::new(&place.name, Some(stamp), None);
-                    files.insert(place.name, file);
+                    files.insert(file.file.clone(), file);
                 }
             })?;
         }

@@ -1,9 +1,10 @@
 //! A configuration as a file: its keys, and the line that each is on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 use twoport_core::{ConfigError, Mistake};
@@ -43,7 +44,18 @@ impl ConfigFile {
             true => toml::from_str(&file.text).map_err(|error| file.not_toml(&error))?,
             false => json5::from_str(&file.text).map_err(|error| mistake(&error.to_string()))?,
         };
-        Ok(file)
+        match file.json().as_ref().and_then(repeated_key) {
+            Some(key) => Err(ConfigError::new(format!("duplicate key `{}`", key.name.as_str()))
+                .within(file.at(Some(key.start())))),
+            None => Ok(file),
+        }
+    }
+
+    /// Its tree with the places in it, if it is JSON.
+    fn json(&self) -> Option<ast::Value<'_>> {
+        let parse =
+            || jsonc_parser::parse_to_ast(&self.text, &Default::default(), &Default::default());
+        (!self.is_toml).then(parse)?.ok()?.value
     }
 
     fn not_toml(&self, error: &toml::de::Error) -> ConfigError {
@@ -67,11 +79,8 @@ impl ConfigFile {
         if self.is_toml {
             let table = DeTable::parse_recoverable(&self.text).0.into_inner();
             toml_offsets(&DeValue::Table(table), "", &mut offsets);
-        } else if let Ok(parsed) =
-            jsonc_parser::parse_to_ast(&self.text, &Default::default(), &Default::default())
-        {
-            parsed.value.iter().for_each(|value| json_offsets(value, "", &mut offsets));
         }
+        self.json().iter().for_each(|value| json_offsets(value, "", &mut offsets));
         add_names(&self.keys, "", "", &mut offsets);
         error
             .ranked(|mistake| Some(offset_of(mistake, &offsets)))
@@ -135,7 +144,6 @@ fn toml_offsets(value: &DeValue, path: &str, offsets: &mut Offsets) {
 }
 
 fn json_offsets(value: &ast::Value, path: &str, offsets: &mut Offsets) {
-    use jsonc_parser::common::Ranged;
     let keys = value.as_object().into_iter().flat_map(|object| &object.properties);
     let keys = keys.map(|key| (member(path, key.name.as_str()), key.start(), &key.value));
     let items = value.as_array().into_iter().flat_map(|array| &array.elements).enumerate();
@@ -143,5 +151,17 @@ fn json_offsets(value: &ast::Value, path: &str, offsets: &mut Offsets) {
     for (path, start, value) in keys.chain(items) {
         json_offsets(value, &path, offsets);
         offsets.insert(path, start);
+    }
+}
+
+/// The first key that its object already has, and that would silently take the other's place.
+fn repeated_key<'a>(value: &'a ast::Value<'a>) -> Option<&'a ast::ObjectProp<'a>> {
+    let mut seen = HashSet::new();
+    match value {
+        ast::Value::Array(array) => array.elements.iter().find_map(repeated_key),
+        ast::Value::Object(object) => object.properties.iter().find_map(|key| {
+            if seen.insert(key.name.as_str()) { repeated_key(&key.value) } else { Some(key) }
+        }),
+        _ => None,
     }
 }

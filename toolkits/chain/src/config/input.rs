@@ -136,6 +136,11 @@ impl Input {
         format!("inputs[{}]", self.index)
     }
 
+    /// Whether it is a local folder from which Twoport moves nothing, so that a file that is gone was rotated or deleted.
+    pub fn keeps_its_files(&self) -> bool {
+        self.location.is_none() && self.destinations().next().is_none()
+    }
+
     pub fn destinations(&self) -> impl Iterator<Item = &PathBuf> {
         self.archive.iter().chain(&self.failed)
     }
@@ -194,6 +199,6 @@ impl Place {
     }
 
     pub fn file_info(&self) -> FileInfo {
-        FileInfo { name: self.within.to_string_lossy().into_owned(), ..FileInfo::new(&self.path) }
+        FileInfo { name: FileInfo::spelt(&self.within), ..FileInfo::new(&self.path) }
     }
 }

@@ -76,6 +76,10 @@ impl Content for HashedFile {
         Ok(count)
     }
 
+    fn is_near(&self) -> bool {
+        self.file.is_near()
+    }
+
     fn check_unchanged(&self) -> Result<(), ReadError> {
         self.file.check_unchanged()
     }

@@ -49,6 +49,11 @@ impl Stamp {
             UNIX_EPOCH + Duration::from_nanos(self.modified.max(self.changed).max(0) as u64);
         SystemTime::now().duration_since(touched).unwrap_or_default()
     }
+
+    /// The same by its modification time alone, which a rename leaves as it is.
+    pub fn since_written(self) -> Duration {
+        Self { changed: 0, ..self }.age()
+    }
 }
 
 /// Stays with a file when it is renamed. Inodes alone are reused. Devices are left out, since each
@@ -64,5 +69,11 @@ impl Identity {
     pub fn of(metadata: &Metadata) -> Option<Self> {
         let created = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos() as u64;
         (created != 0).then_some(Self { inode: metadata.ino(), created })
+    }
+}
+
+impl std::fmt::Display for Identity {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{:x}-{:x}", self.inode, self.created)
     }
 }

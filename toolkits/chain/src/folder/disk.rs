@@ -1,13 +1,51 @@
 //! File operations that survive a crash.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use crate::OutputError;
+
+/// A file that will be synced. The disk gets its bytes while more are made, so the sync has little to wait for.
+pub(super) struct EagerFile {
+    file: File,
+    handed_on: u64,
+    written: u64,
+}
+
+impl EagerFile {
+    const STEP: u64 = 4 << 20;
+
+    pub fn new(file: File) -> Self {
+        Self { file, handed_on: 0, written: 0 }
+    }
+
+    pub fn sync(self) -> io::Result<()> {
+        self.file.sync_all()
+    }
+}
+
+impl Write for EagerFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.file.write(bytes)?;
+        self.written += count as u64;
+        if self.written - self.handed_on >= Self::STEP {
+            // Linux takes this advice as the cue to start writing.
+            #[cfg(target_os = "linux")]
+            let _ =
+                rustix::fs::fadvise(&self.file, self.handed_on, None, rustix::fs::Advice::DontNeed);
+            self.handed_on = self.written;
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
 
 /// Renames `from`, unless `to` exists.
 pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {

@@ -11,14 +11,14 @@ use arrow_array::RecordBatch;
 use twoport_encode::{EncodeError, Format, Lines, TableWriter};
 
 use super::OWN;
-use super::disk::{rename_new, sync_folder, trouble};
+use super::disk::{EagerFile, rename_new, sync_folder, trouble};
 use crate::{Messages, OutputError, Payload, Port};
 
 const DIGITS: usize = 10;
 /// A commit with more schemas than this closes the oldest file early.
 const MOST_OPEN_TABLES: usize = 16;
 
-type Out = BufWriter<File>;
+type Out = BufWriter<EagerFile>;
 
 pub(super) struct Staging {
     dir: PathBuf,
@@ -95,7 +95,8 @@ impl Staging {
 
     fn create(&self, stream: &str, ending: &str) -> io::Result<Out> {
         let name = format!("{stream}.{:0DIGITS$}{ending}", self.commit);
-        Ok(BufWriter::with_capacity(128 << 10, File::create(Self::folder(&self.dir).join(name))?))
+        let file = File::create(Self::folder(&self.dir).join(name))?;
+        Ok(BufWriter::with_capacity(128 << 10, EagerFile::new(file)))
     }
 
     /// Completes and syncs the files. False if there are none.
@@ -166,7 +167,7 @@ impl Staging {
 }
 
 fn sync(out: Out) -> io::Result<()> {
-    out.into_inner()?.sync_all()
+    out.into_inner()?.sync()
 }
 
 pub(super) fn commit_of(name: &str) -> Option<u64> {

@@ -12,11 +12,15 @@ use crate::folder::{rename_new, sync_folder};
 
 /// A moved file is looked for under so many numbered names.
 const MOST_NUMBERS: usize = 100;
+/// A writer that still has a file open cannot follow it to another file system, so the original is kept this long.
+const KEPT: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Debug)]
 pub(super) struct Move {
     from: PathBuf,
     to: PathBuf,
+    /// Where the original is kept, out of sight, if the move is a copy.
+    kept: Option<PathBuf>,
     /// The file as it was read.
     stamp: Stamp,
     /// Where to start looking for a free name. The earlier generations have most likely taken those below.
@@ -36,6 +40,8 @@ impl Move {
         (to != place.path).then_some(Self {
             from: place.path.clone(),
             to,
+            kept: (delivery.identity.filter(|_| place.input.scan))
+                .map(|identity| place.path.with_file_name(format!(".twoport-{identity}.moved"))),
             stamp: delivery.stamp?,
             first_number: delivery.generation.max(2) - 1,
             span: tracing::Span::none(),
@@ -60,10 +66,12 @@ impl Move {
     }
 
     /// Puts the file back if it was moved, and was written to `within` this time of what had been read.
+    /// Otherwise it removes an original that has been kept for long enough.
     pub fn undo_if_grown(&self, identity: Identity, within: Duration) {
         let look = |path: PathBuf| Some((fs::metadata(&path).ok()?, path));
         let others = (self.first_number..).map_while(|number| look(numbered(&self.to, number)));
-        let mut all = look(self.to.clone()).into_iter().chain(others.take(MOST_NUMBERS));
+        let first = self.kept.iter().chain([&self.to]).cloned().filter_map(look);
+        let mut all = first.chain(others.take(MOST_NUMBERS));
         let Some((now, path)) = all.find(|(each, _)| Identity::of(each) == Some(identity)) else {
             return;
         };
@@ -78,6 +86,9 @@ impl Move {
                     "{path:?} grew after it was moved, and cannot be put back: {error}"
                 ),
             }
+        } else if self.kept.as_ref() == Some(&path) && now.since_written() > KEPT {
+            // Another copy may have been quicker, and the next look tries again.
+            let _ = fs::remove_file(path);
         }
     }
 
@@ -138,7 +149,11 @@ impl Move {
             result => result,
         })?;
         sync_folder(folder)?;
-        if self.is_as_read()? { fs::remove_file(&self.from) } else { Ok(()) }
+        match &self.kept {
+            _ if !self.is_as_read()? => Ok(()),
+            Some(kept) if self.stamp.since_written() < KEPT => fs::rename(&self.from, kept),
+            _ => fs::remove_file(&self.from),
+        }
     }
 }
 

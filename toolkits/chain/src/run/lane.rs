@@ -114,12 +114,8 @@ impl Lane {
 
     /// Blocks while the lane is behind.
     pub fn write(&self, home: &str, write: Write) -> Result<(), Stopped> {
-        let size = |payload: &Payload| match payload {
-            Payload::Json(_, lines) => lines.as_bytes().len(),
-            Payload::Records(messages) => messages.bytes(),
-            Payload::Batch(_, batch) => batch.get_array_memory_size(),
-        };
-        let cost = (OVERHEAD + write.payloads.iter().map(size).sum::<usize>()).min(BUDGET);
+        let cost =
+            (OVERHEAD + write.payloads.iter().map(Payload::bytes).sum::<usize>()).min(BUDGET);
         let room = self
             .runtime
             .block_on(self.budget.clone().acquire_many_owned(cost as u32))

@@ -176,12 +176,12 @@ impl Scanner<'_> {
     fn look_at(&mut self, place: Place, sight: &Sight, round: &mut Round) {
         let Shared { pipeline, output, .. } = self.shared;
         let (stamp, identity) = (sight.stamp(), sight.identity());
-        let before = output.ledger().find(pipeline, &place, identity);
+        let before = output.ledger().find(pipeline, &place, Some(sight));
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         // A rotated log is read to its end even if its new name does not pass the filter.
-        let is_renamed = before
-            .as_ref()
-            .is_some_and(|before| *home != place.name && before.identity == identity);
+        let is_renamed = before.as_ref().is_some_and(|before| {
+            *home != place.name && (before.identity == identity || before.name() != place.name)
+        });
         let has_parser = pipeline.parser_for(&place, home).is_some();
         let closed =
             before.as_ref().filter(|before| before.is_closed_for(&place.name, stamp, has_parser));

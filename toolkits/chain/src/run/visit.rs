@@ -58,6 +58,11 @@ impl Outcome {
             is_repeat: false,
         }
     }
+
+    fn skipped(delivery: Delivery, why: &str) -> Self {
+        let report = Report { skipped: true, messages: vec![why.into()], ..Report::default() };
+        Self { report, ..Self::unread(delivery, Ok(())) }
+    }
 }
 
 impl Visit<'_> {
@@ -102,8 +107,8 @@ impl Visit<'_> {
             .replay
             .as_ref()
             .and_then(|replay| output.ledger().replay(self.home, replay));
-        let identity = sight.as_ref().ok().and_then(Sight::identity);
-        let before = replayed.clone().or_else(|| output.ledger().find(pipeline, place, identity));
+        let before =
+            replayed.clone().or_else(|| output.ledger().find(pipeline, place, sight.as_ref().ok()));
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         if home != self.home || output.lane_of(home) != self.chain.lane.opening.lane {
             return Ok(Release::Forward(Announcement {
@@ -148,12 +153,7 @@ impl Visit<'_> {
         };
         let outcome = match parser {
             Some(parser) => self.read(parser, delivery, &sight, growing),
-            None => {
-                let mut outcome = Outcome::unread(self.located(delivery, &sight), Ok(()));
-                (outcome.report.skipped, outcome.report.messages) =
-                    (true, vec!["no parser takes this file".into()]);
-                outcome
-            }
+            None => Outcome::skipped(self.located(delivery, &sight), "no parser takes this file"),
         };
         self.close(outcome, parser, Some(&sight), growing)
     }
@@ -185,6 +185,11 @@ impl Visit<'_> {
             None => self.new_generation(None),
         };
         self.close(Outcome::unread(delivery, Err(why.into())), None, None, false)
+    }
+
+    fn is_wanted_by_name(&self) -> bool {
+        let (place, pipeline) = (self.place, &self.chain.shared.pipeline);
+        place.passes_filter() && pipeline.parser_for(place, &place.name).is_some()
     }
 
     fn new_generation(&self, before: Option<&Delivery>) -> Delivery {
@@ -286,9 +291,17 @@ impl Visit<'_> {
                     Err(ReadError::file("changed", "it has shrunk")),
                 );
             }
-            Ok((Verdict::Replace, file)) => {
+            Ok((Verdict::Replace, file))
+                if before.name() == self.place.name || before.identity == sight.identity() =>
+            {
                 (self.new_generation(Some(&before)), Mark::default(), file)
             }
+            // It only seemed to be the other file's compressed form.
+            Ok((Verdict::Replace, _)) if !self.is_wanted_by_name() => {
+                let delivery = self.located(self.new_generation(None), sight);
+                return Outcome::skipped(delivery, "its name is not among those that are read");
+            }
+            Ok((Verdict::Replace, file)) => (self.new_generation(None), Mark::default(), file),
         };
 
         let mut source = source(&delivery, &file);
