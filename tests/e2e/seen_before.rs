@@ -11,6 +11,7 @@ on_both_outputs!(
     same_name_and_content,
     renamed_in_place,
     compressed_when_it_was_rotated,
+    compressed_in_other_ways,
     still_begins_with_the_committed_records,
     sent_again_whole_after_failing_half_way,
     the_last_record_was_unfinished,
@@ -80,14 +81,43 @@ fn compressed_when_it_was_rotated(mut site: Site) {
 
     // Other records are sent if the name is wanted, and take nobody's place.
     fs::remove_file(site.path("inbox/app.log")).unwrap();
-    site.deliver("app.log.old.gz", gzip(numbers(6..7).as_bytes()));
+    site.deliver("app.log.8.gz", gzip(numbers(6..7).as_bytes()));
     site.once(0);
     site.config["inputs"][0]["file_filter"] = r"\.log$".into();
-    site.deliver("app.log.foreign.gz", gzip(numbers(7..8).as_bytes()));
+    site.deliver("app.log.9.gz", gzip(numbers(7..8).as_bytes()));
     site.once(0);
     site.once(0).saying("0 files done;");
     assert_eq!(site.numbers(), [0, 1, 2, 3, 4, 5, 6]);
     assert!(site.messages("metrics").iter().all(|metrics| metrics["replaces"].is_null()));
+}
+
+fn compressed_in_other_ways(site: Site) {
+    let packed = |name: &str| gzip(&fs::read(site.path("inbox").join(name)).unwrap());
+    for n in 0..3 {
+        site.deliver("reused.log", numbers(n..n + 1));
+        site.once(0);
+        let _ = fs::remove_file(site.path("inbox/reused.log.1.gz"));
+        compress(&site, "reused.log", "reused.log.1.gz");
+        site.once(0);
+    }
+    for (n, name) in (3..).zip(["slow.log", "dated.log", "emptied.log", "status.csv"]) {
+        site.deliver(name, numbers(n..n + 1));
+    }
+    site.deliver("cut.log", "n\n7\n1");
+    site.write("inbox/slow.log.xz", "");
+    site.once(1);
+
+    site.write("inbox/slow.log.xz", packed("slow.log"));
+    fs::remove_file(site.path("inbox/slow.log")).unwrap();
+    compress(&site, "dated.log", "dated-2027-01-31.log.gz");
+    site.deliver("emptied.log.1.gz", packed("emptied.log"));
+    site.write("inbox/emptied.log", "n\n");
+    site.append("cut.log", "0\n");
+    compress(&site, "cut.log", "cut.log.1.gz");
+    compress(&site, "status.csv", "status.csv.machine2.gz");
+    site.once(0);
+    // The cut line is superseded, and the other machine's file is a copy.
+    assert_eq!(site.numbers(), [0, 1, 1, 2, 3, 4, 5, 6, 6, 7, 10]);
 }
 
 fn still_begins_with_the_committed_records(site: Site) {

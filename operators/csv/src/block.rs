@@ -93,6 +93,8 @@ pub(crate) struct Block {
     pub rows: Vec<Row>,
     pub bad: Vec<Bad>,
     pub blank: u64,
+    /// How many records have just the header's text.
+    pub like_header: u64,
     /// Its records might read differently if the file grew.
     pub unfinished: bool,
     /// [`with_cells`](Self::with_cells) has found bytes that are not text.
@@ -111,6 +113,7 @@ impl Block {
             rows: Vec::new(),
             bad: Vec::new(),
             blank: 0,
+            like_header: 0,
             unfinished: false,
             has_non_text: false,
             altered_from: None,
@@ -124,7 +127,7 @@ impl Block {
         self.index.drops.0.clear();
         self.rows.clear();
         self.bad.clear();
-        self.has_non_text = false;
+        (self.has_non_text, self.like_header) = (false, 0);
         (self.blank, self.index.quoted, self.altered_from) = (0, false, None);
     }
 

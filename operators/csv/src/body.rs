@@ -44,7 +44,7 @@ struct Converted {
     /// Each with the number of the batch's rows before it, and its offset in the decoded text.
     invalid: Vec<(usize, Invalid)>,
     blank: u64,
-    repeated_headers: u64,
+    like_header: u64,
     /// The kind of each row that is not emitted.
     not_emitted: Vec<usize>,
     unfinished: bool,
@@ -63,7 +63,7 @@ impl Body<'_> {
             size.min(MOST_CELLS / columns * (fewest + 1)).min(MOST_ROWS * self.head.row_bytes);
         Splitter::new(&self.source, &self.head.dialect, Some(self.shape), self.from, size)
             .with_kinds(self.kinds)
-            .with_header(if self.head.may_repeat { &self.head.line } else { &[] })
+            .with_header(&self.head.line)
     }
 
     /// The offset at which the first `count` records end.
@@ -128,7 +128,7 @@ impl Body<'_> {
     ) -> Result<(), ReadError> {
         let schema = self.kinds.map_or(table.schema().clone(), |_| Kinds::schema(table.schema()));
         let (mut not_emitted, mut has_warned) = (vec![0; self.kinds.map_or(0, Kinds::len)], false);
-        let mut repeated_headers = 0;
+        let mut like_header = 0;
         loop {
             report(text, emit);
             if self.from.offset == self.source.len() {
@@ -161,14 +161,15 @@ impl Body<'_> {
                         converted.not_emitted.iter().for_each(|&kind| not_emitted[kind] += 1);
                         emit.detail("notEmitted", kinds.not_emitted(&not_emitted));
                     }
-                    repeated_headers += converted.repeated_headers;
+                    like_header += converted.like_header;
                     emit.blank(converted.blank);
                     emit.mixed(converted.batch, converted.invalid)?;
                     Ok(ControlFlow::Continue(()))
                 },
             )?;
             let Some(from) = again_from else {
-                report_repeats(repeated_headers, emit);
+                let left_out = if self.shape.drops_header { like_header } else { 0 };
+                report_repeats(left_out, like_header - left_out, emit);
                 return Ok(());
             };
             (self.source, self.from) = (text.source.clone(), from);
@@ -191,8 +192,6 @@ impl Body<'_> {
                 }
                 None => table.convert(cells),
             })?;
-        let repeated_headers =
-            block.bad.iter().filter(|bad| bad.fault == Fault::Header).count() as u64;
         let left_out = block.bad.extract_if(.., |bad| bad.fault.is_wanted());
         let not_emitted = left_out
             .filter_map(|bad| match bad.fault {
@@ -240,7 +239,7 @@ impl Body<'_> {
             batch: converted.batch,
             invalid,
             blank: block.blank,
-            repeated_headers,
+            like_header: block.like_header,
             not_emitted,
             unfinished: block.unfinished,
             suspect,

@@ -32,6 +32,9 @@ pub(crate) struct Detected {
     /// Rows that repeat the header are left out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub header_may_repeat: bool,
+    /// Short rows that have an escaped separator are invalid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubts_escapes: bool,
     #[serde(flatten)]
     pub columns: Columns,
 }
@@ -45,6 +48,7 @@ impl Detected {
             space_after_separator: head.is_spaced,
             titles: head.titles.clone(),
             header_may_repeat: head.may_repeat,
+            doubts_escapes: head.doubts_escapes,
             columns: table.columns().clone(),
         }
     }
@@ -57,6 +61,8 @@ pub(crate) struct Head {
     /// The header's text, and whether a row that has the same is left out.
     pub line: Vec<u8>,
     pub may_repeat: bool,
+    /// See [`Detected::doubts_escapes`].
+    pub doubts_escapes: bool,
     pub data: Position,
     /// The first row of data has as many fields as the header.
     pub first_row_is_full: bool,
@@ -88,7 +94,8 @@ impl Head {
     ) -> Result<Option<Self>, ReadError> {
         let mut head = Self::like(text, options, dialect, kinds, earlier)?;
         if let Some((head, earlier)) = head.as_mut().zip(earlier) {
-            head.may_repeat = earlier.header_may_repeat;
+            (head.may_repeat, head.doubts_escapes) =
+                (earlier.header_may_repeat, earlier.doubts_escapes);
         }
         Ok(head)
     }
@@ -224,6 +231,7 @@ impl Head {
         Ok(Some(Self {
             line,
             may_repeat,
+            doubts_escapes: dialect.escape.is_some(),
             titles: shown,
             is_spaced,
             units,
@@ -237,6 +245,7 @@ impl Head {
 
     fn named(dialect: Dialect, names: &[String], data: Position) -> Self {
         Self {
+            doubts_escapes: dialect.escape.is_some(),
             dialect,
             titles: Vec::new(),
             names: names.to_vec(),

@@ -130,7 +130,7 @@ impl Kinds {
         }
         let columns = names.len();
         let fewest = if short_rows == ShortRows::Pad { 1 } else { columns };
-        let shape = (columns > 0).then_some(Shape { columns, fewest, is_terminated: false });
+        let shape = (columns > 0).then_some(Shape { columns, fewest, ..Shape::default() });
         self.kinds.push(Kind { name: name.clone(), shape, emit: *emit, fields });
         Ok(())
     }

@@ -99,7 +99,13 @@ impl CsvReader {
             (None, ShortRows::Pad) => (1, false),
             (None, ShortRows::Invalid) => (named(&head.names), head.first_row_is_full),
         };
-        let shape = Shape { columns: head.names.len(), fewest, is_terminated };
+        let shape = Shape {
+            columns: head.names.len(),
+            fewest,
+            is_terminated,
+            drops_header: head.may_repeat,
+            doubts_escapes: head.doubts_escapes,
+        };
         Body {
             source: text.source.clone(),
             from: head.data,

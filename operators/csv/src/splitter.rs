@@ -15,13 +15,17 @@ use crate::kinds::Kinds;
 use crate::lines::{self, Position};
 
 /// How many fields a row must have.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Shape {
     pub columns: usize,
     /// A row with this many fields or more, but fewer than `columns`, is padded.
     pub fewest: usize,
     /// Rows end in a separator, so a short row that does too has lost a field.
     pub is_terminated: bool,
+    /// A row that is just like the header is no row.
+    pub drops_header: bool,
+    /// A short row that has an escaped separator is not padded.
+    pub doubts_escapes: bool,
 }
 
 #[derive(Clone)]
@@ -32,7 +36,7 @@ pub(crate) struct Splitter<'a> {
     shape: Option<Shape>,
     /// Where there are kinds, each has a shape of its own.
     kinds: Option<&'a Kinds>,
-    /// A row with this text is the header again.
+    /// The header's text, if there is one.
     header: &'a [u8],
     block_size: usize,
     next: Position,
@@ -247,7 +251,7 @@ impl<'a> Splitter<'a> {
         from: &mut usize,
         file_end: usize,
     ) -> Option<usize> {
-        let Block { text, index, rows, bad, blank, .. } = block;
+        let Block { text, index, rows, bad, blank, like_header, .. } = block;
         let (ends, text) = (&*index.ends, text.as_slice());
         rows.reserve(index.records.len());
         for &last in index.records.iter() {
@@ -266,8 +270,12 @@ impl<'a> Splitter<'a> {
                 }
                 None => rows.push(row),
                 Some(_) if row.is_blank(self.dialect.punctuation(), text, ends) => *blank += 1,
-                Some(_) if self.is_header(&text[start..end]) => {
-                    bad.push(Bad { bytes: start..end, fault: Fault::Header })
+                Some(shape) if self.is_header(&text[start..end]) => {
+                    *like_header += 1;
+                    match shape.drops_header {
+                        true => bad.push(Bad { bytes: start..end, fault: Fault::Header }),
+                        false => rows.push(row),
+                    }
                 }
                 Some(shape) if self.kinds.is_none() && self.fits(shape, row, text, ends) => {
                     rows.push(row)
@@ -293,14 +301,14 @@ impl<'a> Splitter<'a> {
     }
 
     /// `C:\lots\,2` may as well be two cells, so such a row is not padded.
-    fn escapes_separator(&self, row: Row, text: &[u8], ends: &[u32]) -> bool {
+    fn escapes_separator(&self, shape: Shape, row: Row, text: &[u8], ends: &[u32]) -> bool {
         let (line, separator) = (&text[row.bytes(ends)], self.dialect.separator.as_bytes());
         let is_escaped = |at: usize| {
             let escapes =
                 line[..at].iter().rev().take_while(|&&byte| Some(byte) == self.dialect.escape);
             escapes.count() % 2 == 1
         };
-        self.dialect.escape.is_some() && memchr::memmem::find_iter(line, separator).any(is_escaped)
+        shape.doubts_escapes && memchr::memmem::find_iter(line, separator).any(is_escaped)
     }
 
     /// Why a well-formed record is no row of the table, if it is not.
@@ -314,8 +322,8 @@ impl<'a> Splitter<'a> {
             })
         };
         let Some(kinds) = self.kinds else {
-            let is_ambiguous =
-                (row.fields as usize) < shape.columns && self.escapes_separator(row, text, ends);
+            let is_ambiguous = (row.fields as usize) < shape.columns
+                && self.escapes_separator(shape, row, text, ends);
             return if is_ambiguous {
                 Some(Fault::EscapedSeparator)
             } else {
@@ -347,7 +355,7 @@ impl<'a> Splitter<'a> {
             }
             Ordering::Less => {
                 !self.is_runaway(shape, row.line(text, ends))
-                    && !self.escapes_separator(row, text, ends)
+                    && !self.escapes_separator(shape, row, text, ends)
             }
         }
     }

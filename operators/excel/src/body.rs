@@ -25,8 +25,9 @@ pub(crate) struct Body<'a> {
     pub sheet: &'a str,
     /// The numbers of the rows that are data.
     rows: Range<u64>,
-    /// A row that has just these cells is the header again.
-    header: Option<Vec<(u16, String)>>,
+    /// The header's cells, and whether a row that has just these is left out.
+    header: Vec<(u16, String)>,
+    pub drops_header: bool,
     /// With `column_names`, a row that has a value from this column on is invalid.
     width: Option<usize>,
     /// The sheet's columns that have a name or a value.
@@ -58,7 +59,8 @@ impl<'a> Body<'a> {
             bytes,
             sheet,
             rows: head.data.into()..u64::MAX,
-            header: head.may_repeat.then(|| head.names.clone()),
+            header: if options.column_names.is_empty() { head.names.clone() } else { Vec::new() },
+            drops_header: head.may_repeat,
             width: (!options.column_names.is_empty()).then_some(options.column_names.len()),
             columns: Vec::new(),
             stored: Vec::new(),
@@ -130,12 +132,11 @@ impl<'a> Body<'a> {
     fn is_header(&self, block: &Block, row: Row) -> bool {
         let cells = block.cells_of(row).iter().filter(|cell| cell.stored != 0);
         let cells = cells.map(|cell| (cell.column, block.text_of(cell)));
-        self.header.as_ref().is_some_and(|names| {
-            cells.eq(names.iter().map(|(column, name)| (*column, name.as_str())))
-        })
+        !self.header.is_empty()
+            && cells.eq(self.header.iter().map(|(column, name)| (*column, name.as_str())))
     }
 
-    /// Hands over the rows of data, a few at a time and never none. Gives how many were the header again.
+    /// Hands over the rows of data, a few at a time and never none. Gives how many were just like the header.
     fn each_block(
         &self,
         mut take: impl FnMut(&Block, &[Row]) -> Result<ControlFlow<()>, ReadError>,
@@ -144,7 +145,11 @@ impl<'a> Body<'a> {
         while block.read(self.spool, &mut bytes)? {
             let mut rows = std::mem::take(&mut block.rows);
             rows.retain(|row| self.rows.contains(&row.number.into()));
-            repeats += rows.extract_if(.., |row| self.is_header(&block, *row)).count() as u64;
+            rows.retain(|&row| {
+                let is_header = self.is_header(&block, row);
+                repeats += u64::from(is_header);
+                !(is_header && self.drops_header)
+            });
             block.rows = rows;
             self.cut_digits(&mut block);
             self.put_commas(&mut block);
@@ -203,7 +208,7 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// With `is_one_of_several`, each row says which sheet it is from. Gives how many rows were the header again.
+    /// With `is_one_of_several`, each row says which sheet it is from. Gives how many rows were just like the header.
     pub fn emit(
         &self,
         table: &Table,
@@ -256,7 +261,7 @@ impl<'a> Body<'a> {
             emit.mixed(label(converted.batch), invalid)?;
             Ok(ControlFlow::Continue(()))
         })?;
-        emit.blank(passed.saturating_sub(repeats));
+        emit.blank(passed.saturating_sub(if self.drops_header { repeats } else { 0 }));
         if next == self.rows.start {
             emit.batch(label(RecordBatch::new_empty(table.schema().clone())))?;
         }

@@ -320,9 +320,12 @@ impl Reader for ExcelReader {
         }
         emit.detected(serde_json::to_value(detected).expect("strings and unit variants serialise"));
         emit.most_rows(options.chunk_size);
-        let repeats =
-            tables.iter().map(|(body, table)| body.emit(table, self.reads_several(), emit));
-        report_repeats(repeats.sum::<Result<_, _>>()?, emit);
+        let (mut left_out, mut kept) = (0, 0);
+        for (body, table) in &tables {
+            let repeats = body.emit(table, self.reads_several(), emit)?;
+            *(if body.drops_header { &mut left_out } else { &mut kept }) += repeats;
+        }
+        report_repeats(left_out, kept, emit);
         Ok(())
     }
 }

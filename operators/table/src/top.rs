@@ -25,12 +25,12 @@ impl TopRow<'_> {
     }
 
     /// Whether a row that is just like this header must be the header again, as in files that were
-    /// joined. A few rows of text below it are too little to tell.
+    /// joined. In a table of text alone, the header may be a record that others are like.
     pub fn is_unlike(&self, records: &[TopRow]) -> bool {
         let named = || (0..self.cells.len()).filter(|&column| is_name(&self.cells[column]));
         named().count() > 1
             && headless_message(self, records).is_none()
-            && (records.len() > 2 || named().any(|column| has_values(records, column)))
+            && named().any(|column| has_values(records, column))
     }
 
     /// Those of `rows` that are not just like this one.
@@ -165,11 +165,17 @@ pub fn title_message(titles: &[String]) -> Option<String> {
     ))
 }
 
-/// Accounts for `count` rows that were the header again.
-pub fn report_repeats(count: u64, emit: &mut Emit) {
-    if count > 0 {
-        emit.detail("repeatedHeaders", count);
-        emit.message(format!("rows that repeat the header are no records: {count}"));
+/// Accounts for the rows that are just like the header.
+pub fn report_repeats(left_out: u64, kept: u64, emit: &mut Emit) {
+    if left_out > 0 {
+        emit.detail("repeatedHeaders", left_out);
+        emit.message(format!("rows that repeat the header are no records: {left_out}"));
+    }
+    if kept > 0 {
+        emit.message(format!(
+            "records that are just like the header: {kept}; if they are no data, leave them out with a \
+             `filter`, and if the header is, set `column_names`"
+        ));
     }
 }
 

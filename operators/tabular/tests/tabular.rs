@@ -195,3 +195,13 @@ fn a_path_that_ends_in_a_backslash_does_not_swallow_the_next_cell() {
         (["C:\\lots\\", "a,b", "short"].map(String::from).to_vec(), vec![0])
     );
 }
+
+#[test]
+fn a_file_that_was_begun_with_such_rows_padded_goes_on_so() {
+    let mut source = Source::from_bytes("a.csv", "dir,n\nC:\\lots\\,2\n");
+    let table = json!({"encoding": "UTF-8", "separator": ",", "types": ["string", "string"]});
+    let detected = json!({"url": "a.csv", "name": "a.csv", "table": table});
+    source.earlier = Some(Earlier { detected, may_widen: true });
+    let (documents, invalid, _) = read_source(json!({"headersOnFirstRow": true}), &source);
+    assert_eq!((documents.len(), invalid.len()), (1, 0));
+}

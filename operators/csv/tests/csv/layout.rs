@@ -295,6 +295,8 @@ fn files_that_were_joined_read_as_one() {
         assert_eq!(read.clean(), clean);
     }
     // Such a row may well be a record.
+    let text = read(json!({}), "PASS,ok\nFAIL,bent\nPASS,ok\nFAIL,torn\nFAIL,wet\nPASS,ok\n");
+    assert!(text.rows.len() == 5 && text.report.messages[0].contains("just like the header: 2"));
     assert_eq!(read(json!({}), "state\nok\nstate\n").rows.len(), 2);
     assert_eq!(read(json!({}), "A,B,1\nC,D,2\nA,B,1\n").rows.len(), 2);
 }

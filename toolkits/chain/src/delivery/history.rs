@@ -3,6 +3,7 @@
 use twoport_core::{Data, Earlier, Failure, ReadError, Source, Stopped, read_file};
 use twoport_transforms::Step;
 
+use super::rotation::is_compressed;
 use super::{Delivery, HashedFile, Mark, Sight, Stage};
 use crate::Parser;
 
@@ -43,7 +44,10 @@ pub(crate) fn judge(
 
     // An unfinished record has grown only if its bytes are still there. Otherwise any file of one
     // line without an end would supersede the one before it.
-    let unfinished = before.before_unfinished.iter().rev().filter(|_| begins_alike);
+    // Once they are compressed, the records before it have to vouch for them.
+    let was_compressed = is_compressed(&source.origin().file.name) && !is_compressed(before.name());
+    let may_have_grown = |mark: &&Mark| begins_alike || (was_compressed && mark.records() > 0);
+    let unfinished = before.before_unfinished.iter().rev().filter(may_have_grown);
     let marks: Vec<Mark> = [&before.sent].into_iter().chain(unfinished).copied().collect();
     let mut pinned = source.clone();
     (pinned.earlier, pinned.growing) = (before.earlier(parser, false), false);

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use twoport_unpack::Compression;
-
-use super::{Delivery, Identity, Sight, Stage};
+use super::{Delivery, Identity, Sight, Stage, rotation};
 use crate::Pipeline;
 use crate::config::Place;
 
@@ -64,40 +62,31 @@ impl Ledger {
         place: &Place,
         sight: Option<&Sight>,
     ) -> Option<Arc<Delivery>> {
-        self.find_itself(pipeline, place, sight.and_then(Sight::identity))
-            .or_else(|| self.find_unpacked(pipeline, place, sight?))
+        let identity = sight.and_then(Sight::identity);
+        let itself = self.find_itself(pipeline, place, identity);
+        let Some(stamp) = sight.map(Sight::stamp) else { return itself };
+        // A compressor may still have been at work when it was last looked at, or its name may be used again.
+        let is_sure = |old: &Arc<Delivery>| {
+            old.stamp == Some(stamp) || (old.identity == identity && old.sent.records() > 0)
+        };
+        if itself.as_ref().is_some_and(is_sure) {
+            return itself;
+        }
+        let modified = |old: &Arc<Delivery>| old.stamp.map(|stamp| stamp.modified);
+        let namesake = itself.as_ref().filter(|old| old.sent.records() > 0).and_then(modified);
+        let rotated = rotation::uncompressed(self, pipeline, place, stamp);
+        rotated.filter(|rotated| modified(rotated) > namesake).or(itself)
     }
 
-    /// The file that the one at `place` is likely to be the compressed form of, as `app.log.2.gz` is of a
-    /// rotated `app.log`: one that is gone, and the last that was read before this was last written.
-    fn find_unpacked(
-        &self,
-        pipeline: &Pipeline,
-        place: &Place,
-        sight: &Sight,
-    ) -> Option<Arc<Delivery>> {
-        const SECOND: i64 = 1_000_000_000;
-        Compression::by_extension(&place.within).filter(|_| place.input.keeps_its_files())?;
-        // Compressors keep a file's time, some only to the second.
-        let modified = sight.stamp().modified;
-        let latest =
-            if modified % SECOND == 0 { modified.saturating_add(SECOND - 1) } else { modified };
-        let (tables, base) = (self.tables(), place.name.rfind('/').unwrap_or(0));
-        let ends = place.name.match_indices(['.', '-', '_']).filter(|(at, _)| *at > base);
-        let stems = ends.map(|(end, _)| &place.name[..end]);
-        let known = stems
-            .flat_map(|stem| [&tables.by_home, &tables.by_new_name].map(|table| table.get(stem)));
-        let earlier = known.flatten().flatten().filter(|old| {
-            old.sent.records() > 0
-                && old.stamp.is_some_and(|stamp| stamp.modified <= latest)
-                && Compression::by_extension(old.name().as_ref()).is_none()
-        });
-        let last = earlier
-            .max_by_key(|old| (old.stamp.map(|stamp| stamp.modified), old.generation))?
-            .clone();
-        drop(tables);
-        let now = pipeline.place_named(last.name())?.path.metadata();
-        (!now.is_ok_and(|now| Identity::of(&now) == last.identity)).then_some(last)
+    /// Those that had `name` first, or have it now.
+    pub(super) fn ever_called(&self, name: &str) -> Vec<Arc<Delivery>> {
+        let Tables { by_home, by_new_name, .. } = &*self.tables();
+        [by_home, by_new_name]
+            .into_iter()
+            .flat_map(|table| table.get(name))
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     /// By its identity or its name.

@@ -151,7 +151,10 @@ impl Move {
         sync_folder(folder)?;
         match &self.kept {
             _ if !self.is_as_read()? => Ok(()),
-            Some(kept) if self.stamp.since_written() < KEPT => fs::rename(&self.from, kept),
+            // Another link to it may be kept already.
+            Some(kept) if self.stamp.since_written() < KEPT && !kept.exists() => {
+                fs::rename(&self.from, kept)
+            }
             _ => fs::remove_file(&self.from),
         }
     }

@@ -109,6 +109,10 @@ impl Visit<'_> {
             .and_then(|replay| output.ledger().replay(self.home, replay));
         let before =
             replayed.clone().or_else(|| output.ledger().find(pipeline, place, sight.as_ref().ok()));
+        // It was announced as a rotated log, and another file has turned out to be that.
+        if announcement.scanned && !place.passes_filter() && before.is_none() {
+            return Ok(Release::Finished(None).into());
+        }
         let home = before.as_ref().map_or(&place.name, |before| &before.home);
         if home != self.home || output.lane_of(home) != self.chain.lane.opening.lane {
             return Ok(Release::Forward(Announcement {
