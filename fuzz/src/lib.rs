@@ -4,9 +4,8 @@ use std::io;
 use std::path::Path;
 
 use serde_json::Value;
-use twoport_core::{
-    ConfigError, Data, Failure, Invalid, Reader, ReaderType, Source, parse_options, read_file,
-};
+use twoport_core::conformance::{self, Reading};
+use twoport_core::{ConfigError, Failure, Invalid, Reader, ReaderType, Source, parse_options};
 
 /// What a file gave.
 #[derive(Debug, Default, PartialEq)]
@@ -25,23 +24,21 @@ pub fn configure<R: ReaderType>(options: Value, folder: &Path) -> Result<R, Conf
 /// Reads `bytes`, and panics unless every batch is sound Arrow that can be written as JSON, and the
 /// records are numbered without gaps.
 pub fn read(reader: &dyn Reader, bytes: &[u8]) -> Read {
-    let mut read = Read::default();
-    let (report, result) = read_file(reader, &Source::from_bytes("fuzz", bytes), |data, _| {
-        match data {
-            Data::Parsed(parsed) => {
-                for column in parsed.batch.columns() {
-                    column.to_data().validate_full().unwrap();
-                }
-                let lines = twoport_encode::records(&parsed, None).unwrap();
-                let lines = lines.iter().map(|line| String::from_utf8(line.to_vec()).unwrap());
-                read.records.extend(parsed.records.values().iter().copied().zip(lines));
-            }
-            Data::Invalid(rejected) => read.invalid.push((rejected.record, rejected.invalid)),
-            Data::End { .. } => unreachable!(),
-        }
-        Ok(())
-    });
-    read.failure = result.err().map(|error| error.into_failure());
+    read_on(1, reader, bytes)
+}
+
+/// The same with so many `threads`.
+pub fn read_on(threads: usize, reader: &dyn Reader, bytes: &[u8]) -> Read {
+    let mut source = Source::from_bytes("fuzz", bytes);
+    source.threads = threads.try_into().unwrap();
+    let Reading { parsed, rejected, report, failure } = conformance::read(reader, &source);
+    let invalid = rejected.into_iter().map(|each| (each.record, each.invalid)).collect();
+    let mut read = Read { records: Vec::new(), invalid, failure };
+    for parsed in parsed {
+        let lines = twoport_encode::records(&parsed, None).unwrap();
+        let lines = lines.iter().map(|line| String::from_utf8(line.to_vec()).unwrap());
+        read.records.extend(parsed.records.values().iter().copied().zip(lines));
+    }
     if let Some(failure) = &read.failure {
         // These blame the reader, not the file.
         assert!(!["panic", "reader"].contains(&&*failure.code), "{failure}");

@@ -78,7 +78,7 @@ fn reads_what_csv_async_writes(choice: usize, bytes: &[u8]) {
     assert_eq!((rows(&read), read.invalid, read.failure), (expected, vec![], None));
 }
 
-/// Detection, encodings and types, with an option for each bit of `choice`.
+/// Detection, encodings and types, with an option for each bit of `choice`. Threads must change nothing.
 fn reads_anything(choice: usize, bytes: &[u8]) {
     let declared =
         ["integer", "decimal", "timestamp", "float", "date", "boolean"].iter().zip('a'..);
@@ -105,6 +105,6 @@ fn reads_anything(choice: usize, bytes: &[u8]) {
     let chosen = each.into_iter().enumerate().filter(|(bit, _)| choice >> bit & 1 == 1);
     let options = chosen.map(|(_, option)| option).collect();
     if let Ok(reader) = twoport_fuzz::configure::<CsvReader>(options, Path::new("")) {
-        twoport_fuzz::read(&reader, bytes);
+        assert_eq!(twoport_fuzz::read(&reader, bytes), twoport_fuzz::read_on(3, &reader, bytes));
     }
 }

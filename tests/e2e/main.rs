@@ -23,6 +23,7 @@ mod chains;
 mod faults;
 mod folder;
 mod formats;
+mod in_code;
 mod kafka;
 mod limits;
 mod operating;
