@@ -1,6 +1,6 @@
 //! The reader of Parquet files.
 //!
-//! The `parquet` crate decodes most values. This crate fetches the bytes in few, large ranges, checks
+//! The `parquet` crate decodes all but the most common columns. This crate fetches the bytes in few, large ranges, checks
 //! every length before that crate allocates by it, and mends the types that it would misread.
 //!
 //! ```
@@ -16,15 +16,14 @@
 
 mod decode;
 mod delta;
+mod flat;
 mod footer;
 mod leaves;
 mod levels;
-mod numbers;
 mod pages;
 mod pandas;
 mod ranges;
 mod reader;
-mod runs;
 mod schema;
 mod share;
 mod thrift;

@@ -14,6 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 use twoport_core::ReadError;
+use twoport_core::columns::Contents;
 
 use crate::delta;
 use crate::ranges::Fetcher;
@@ -242,13 +243,17 @@ fn unpack(page: &mut Page, codec: Compression, size: u64) -> Result<()> {
 
 /// Any row may hold the longest of a dictionary's entries, though the file has it only once.
 fn longest_entry(mut entries: &[u8]) -> u64 {
-    let mut longest = 0;
-    while let Some((length, rest)) = entries.split_first_chunk()
-        && let Some((entry, rest)) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)
-    {
-        (longest, entries) = (longest.max(entry.len()), rest);
-    }
-    longest as u64
+    let lengths = std::iter::from_fn(|| next_text(&mut entries)).map(|entry| entry.exact().len());
+    lengths.max().unwrap_or(0) as u64
+}
+
+/// Takes a length off `rest`, and so many bytes.
+#[inline(always)]
+pub(crate) fn next_text<'a>(rest: &mut &'a [u8]) -> Option<Contents<'a>> {
+    let (length, after) = rest.split_first_chunk()?;
+    let length = u32::from_le_bytes(*length) as usize;
+    *rest = after.get(length..)?;
+    Some(Contents::from(after).part(0, length))
 }
 
 impl PageReader for Pages {

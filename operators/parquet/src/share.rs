@@ -14,7 +14,7 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use twoport_core::ReadError;
 
 use crate::decode::Decoder;
-use crate::numbers::Numbers;
+use crate::flat::Flat;
 use crate::pages::Pages;
 use crate::ranges::{Fetcher, Span};
 use crate::schema::Column;
@@ -81,7 +81,7 @@ struct Batches {
     /// How many a batch has.
     rows: usize,
     /// For each column, its decoder, unless it is one of the `others`.
-    numbers: Vec<Option<Numbers>>,
+    flat: Vec<Option<Flat>>,
     others: Option<ParquetRecordBatchReader>,
 }
 
@@ -99,10 +99,10 @@ impl Batches {
             as usize;
         let own = |column: &&Column| {
             let (kind, leaf) = (column.field.data_type(), column.leaves.start);
-            let is_taken = Numbers::takes(kind, group.column(leaf), &pages[&leaf]);
-            is_taken.then(|| pages.remove(&leaf))?.map(|pages| Numbers::new(kind.clone(), pages))
+            let is_taken = Flat::takes(kind, group.column(leaf), &pages[&leaf]);
+            is_taken.then(|| pages.remove(&leaf))?.map(|pages| Flat::new(kind, pages))
         };
-        let (numbers, mut others) = (columns.iter().map(own).collect(), None);
+        let (flat, mut others) = (columns.iter().map(own).collect(), None);
         if !pages.is_empty() {
             let mask = ProjectionMask::leaves(&schema.mended, pages.keys().copied());
             let levels = parquet_to_arrow_field_levels(&schema.mended, mask, Some(&schema.fields))?;
@@ -111,18 +111,18 @@ impl Batches {
                 &levels, &group, rows, None,
             )?);
         }
-        Ok(Self { rows, numbers, others })
+        Ok(Self { rows, flat, others })
     }
 
     /// At the end, the arrays are empty.
     fn next(&mut self) -> Result<Vec<ArrayRef>> {
         let others = self.others.as_mut().and_then(Iterator::next).transpose()?;
         let mut others = others.iter().flat_map(|batch| batch.columns()).cloned();
-        let array = |numbers: &mut Option<Numbers>| match numbers {
-            Some(numbers) => numbers.take(self.rows),
+        let array = |flat: &mut Option<Flat>| match flat {
+            Some(flat) => flat.take(self.rows),
             None => Ok(others.next().unwrap_or_else(|| Arc::new(NullArray::new(0)))),
         };
-        self.numbers.iter_mut().map(array).collect()
+        self.flat.iter_mut().map(array).collect()
     }
 }
 

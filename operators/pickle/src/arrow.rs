@@ -13,7 +13,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use crate::cells::Cells;
 use crate::column::{Column, fixed_width, joined};
 use crate::heap::{Bytes, Heap, Value};
-use crate::kernel::{rebase, strings};
+use crate::kernel::rebase;
 use crate::trouble::{OrDamaged, Result, deeper, unsupported};
 
 /// A chunked array, or a plain one.
@@ -217,7 +217,7 @@ fn leaf(layout: Layout, kind: DataType) -> Column {
             layout.offsets(heap, &rows, matches!(kind, T::LargeUtf8 | T::LargeBinary))?;
         let bytes = layout.read(heap, 2, used)?;
         Ok(match kind {
-            T::Utf8 | T::LargeUtf8 => Arc::new(strings(offsets, bytes, nulls)?),
+            T::Utf8 | T::LargeUtf8 => Arc::new(twoport_core::columns::text(offsets, bytes, nulls)?),
             _ => Arc::new(BinaryArray::try_new(offsets, bytes, nulls)?),
         })
     })

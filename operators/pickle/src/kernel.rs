@@ -1,10 +1,9 @@
-//! Arrow's offsets and text, checked several values at a time. Arrow's own checks go value by value,
+//! Arrow's offsets, checked several values at a time. Arrow's own checks go value by value,
 //! and take as long as reading the bytes.
 
 use std::ops::Range;
 
-use arrow_array::StringArray;
-use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::OffsetBuffer;
 
 use crate::trouble::{OrDamaged, Result, too_large};
 
@@ -28,21 +27,4 @@ pub(crate) fn rebase<T: Copy + Into<i64>>(
     // is not negative and no step wraps, and no step has a sign, so they never fall.
     let offsets = unsafe { OffsetBuffer::new_unchecked(from_zero.into()) };
     Ok((offsets, first as usize..last as usize))
-}
-
-#[expect(unsafe_code)]
-pub(crate) fn strings(
-    offsets: OffsetBuffer<i32>,
-    bytes: Buffer,
-    nulls: Option<NullBuffer>,
-) -> Result<StringArray> {
-    let rows = offsets.len() - 1;
-    let fit =
-        offsets[rows] as usize <= bytes.len() && nulls.iter().all(|nulls| nulls.len() == rows);
-    if !(fit && bytes.is_ascii()) {
-        return Ok(StringArray::try_new(offsets, bytes, nulls)?);
-    }
-    // SAFETY: the offsets lie within the bytes, there is a bit for each row, and ASCII is UTF-8
-    // wherever it is cut.
-    Ok(unsafe { StringArray::new_unchecked(offsets, bytes, nulls) })
 }

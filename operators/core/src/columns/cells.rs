@@ -240,7 +240,7 @@ impl<'a> Cells<'a> {
         write: impl FnMut(usize, Contents<'a>, &mut Vec<u8>) -> Option<()>,
     ) -> StringArray {
         let (offsets, values, nulls) = self.appended(write);
-        text(offsets, values, nulls)
+        text(offsets, values, nulls).expect("`write` appends UTF-8")
     }
 
     #[inline(always)]

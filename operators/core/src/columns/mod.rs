@@ -7,6 +7,7 @@ mod offsets;
 mod runs;
 
 pub use cells::{Cell, Cells, Contents, Input};
+pub use offsets::text;
 pub use runs::Runs;
 
-use self::offsets::{Offsets, text};
+use self::offsets::Offsets;

@@ -3,6 +3,7 @@
 
 use arrow_array::StringArray;
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_schema::ArrowError;
 
 /// A value's end is written to this many rows at once, so that a short gap after it costs nothing.
 const AHEAD: usize = 8;
@@ -48,21 +49,21 @@ impl Offsets {
     }
 }
 
-/// As [`StringArray::new`], with the same panics.
+/// As [`StringArray::try_new`], but sooner for ASCII.
 #[expect(unsafe_code)]
-pub(super) fn text(
+pub fn text(
     offsets: OffsetBuffer<i32>,
     values: Buffer,
     nulls: Option<NullBuffer>,
-) -> StringArray {
+) -> Result<StringArray, ArrowError> {
     let fits = offsets[offsets.len() - 1] as usize <= values.len()
         && nulls.as_ref().is_none_or(|nulls| nulls.len() == offsets.len() - 1);
     if !(fits && values.is_ascii()) {
-        return StringArray::new(offsets, values, nulls);
+        return StringArray::try_new(offsets, values, nulls);
     }
     // SAFETY: an `OffsetBuffer` rises from 0 or more, and its last offset lies within the values.
     // ASCII is UTF-8 wherever it is cut, and there is a null bit for each row.
-    unsafe { StringArray::new_unchecked(offsets, values, nulls) }
+    Ok(unsafe { StringArray::new_unchecked(offsets, values, nulls) })
 }
 
 #[cfg(test)]
@@ -86,7 +87,7 @@ mod tests {
                 }
             }
             let nulls = values.iter().map(Option::is_some).collect();
-            let column = text(offsets.finish(), bytes.into(), Some(nulls));
+            let column = text(offsets.finish(), bytes.into(), Some(nulls)).unwrap();
             column.to_data().validate_full().unwrap();
             assert_eq!(column, StringArray::from(values));
         }

@@ -80,6 +80,16 @@ fn a_page_is_not_believed() {
 }
 
 #[test]
+fn a_dictionary_of_text_is_not_believed() {
+    let words = Arc::new(StringArray::from(vec!["stroke", "strike", "press", "stroke"]));
+    let bytes = written(vec![("word", words)], WriterProperties::builder());
+    fails(patched(bytes.clone(), b"\x06\0\0\0str", 0, b"\xff"), "damaged", "UTF");
+    // The first entry ends within a character, and the second has the rest of it.
+    fails(patched(bytes.clone(), b"\x06\0\0\0strok", 0, b"\xc3\x06\0\0\0\xa9"), "damaged", "UTF");
+    fails(patched(bytes, b"\x06\0\0\0strike", 0, b"\xff\xff\xff\x7f"), "damaged", "malformed");
+}
+
+#[test]
 fn a_checksum_is_checked() {
     fails(patched(fixture("strokes-none"), b"0001", 0, b"9"), "damaged", "checksum");
 }

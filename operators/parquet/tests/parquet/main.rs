@@ -190,20 +190,22 @@ proptest! {
     }
 
     #[test]
-    fn numbers_come_back_from_a_dictionary(
+    fn values_come_back_from_a_dictionary(
         runs in prop::collection::vec((prop::option::weighted(0.9, any::<i32>()), prop_oneof![9 => Just(1), 1 => 1..40_usize]), 1..600),
         (bits, page, second_version) in (0..12, 1..3000_usize, any::<bool>()),
         (dictionary_bytes, chunk_size) in (1..6000_usize, 1..2000),
     ) {
         let small: Vec<_> = runs.iter().flat_map(|&(value, times)| vec![value.map(|value| value % (1 << bits)); times]).collect();
         let large: Vec<_> = small.iter().map(|value| i64::from(value.unwrap_or(1)) << 33).collect();
-        let expected = small.iter().zip(&large).map(|(small, large)| json!({"small": small, "large": large})).collect();
+        let spelt = |value: i32| format!("{value}{}", ["", "é"][bits as usize % 2]).repeat(value.unsigned_abs() as usize % 9);
+        let text: Vec<_> = small.iter().map(|value| value.map(spelt)).collect();
+        let expected = (0..small.len()).map(|row| json!({"small": small[row], "large": large[row], "text": text[row]})).collect();
         let properties = WriterProperties::builder()
             .set_writer_version(if second_version { WriterVersion::PARQUET_2_0 } else { WriterVersion::PARQUET_1_0 })
             .set_write_batch_size(page)
             .set_data_page_row_count_limit(page)
             .set_dictionary_page_size_limit(dictionary_bytes);
-        let columns = vec![("small", Arc::new(Int32Array::from(small)) as ArrayRef), ("large", Arc::new(Int64Array::from(large)))];
+        let columns = vec![("small", Arc::new(Int32Array::from(small)) as ArrayRef), ("large", Arc::new(Int64Array::from(large))), ("text", Arc::new(StringArray::from(text)))];
         prop_assert_eq!(read(json!({"chunk_size": chunk_size}), written(columns, properties)), Ok(expected));
     }
 }

@@ -7,10 +7,10 @@ use crate::thrift::Thrift;
 /// Numbers are packed in eights, and each is cut out of a word that may reach beyond its eight.
 const GROUP: usize = 8;
 const REACH: usize = 40;
-pub(crate) const WIDEST: u8 = 32;
+pub(super) const WIDEST: u8 = 32;
 
 /// Each method gives `None` if the bytes end too soon, or a number has no entry.
-pub(crate) struct Runs {
+pub(super) struct Runs {
     /// What follows the open run.
     rest: Bytes,
     /// The bits of one number.
