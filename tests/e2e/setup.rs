@@ -66,6 +66,8 @@ fn check_gives_every_mistake_at_once_with_its_line() {
         ("parser_type = 'csv'", ""),
         ("file_encoding = '${SHOUTED}'", "`${SHOUTED}`"),
         ("decimal = ';'", "decimal"),
+        ("delimiter = '|'", "did you mean `separator`?"),
+        (r"files = '.*\.csv'", "where a glob"),
         ("quote = '${UNSET_TOO}'", "is not set"),
         ("[output]", ""),
         ("encoding = 'avro'", "needs a `schema_registry`"),
@@ -137,6 +139,42 @@ fn init_writes_a_pipeline_that_reads_the_folder_with_its_types_pinned() {
         last,
         json!({"Serial": "109", "Force ${kN}": 182.25, "Day": "2026-04-13", "Note": "7"})
     );
+}
+
+#[test]
+fn init_suggests_the_spellings_and_keeps_clear_of_another_pipelines_output() {
+    let site = Site::folder();
+    site.deliver("w1.csv", "Day;Weight\n13.03.2026;1.250,5\n");
+    site.once(0);
+    site.once(0).saying("nothing is new");
+    within(&site, &["run", "inbox"]).with_code(2).saying("`twoport init`");
+    within(&site, &["init", "inbox"]).with_code(0);
+    let text = fs::read_to_string(site.path("pipeline.toml")).unwrap();
+    site.write(
+        "pipeline.toml",
+        text.replace("# dayfirst", "dayfirst").replace("# decimal", "decimal"),
+    );
+    site.deliver("w2.csv", "Day;Weight\n01.04.2026;1.250\n");
+    within(&site, &["run", "pipeline.toml", "--once"]).with_code(0).saying("2 files done");
+    let shown = within(&site, &["consume", "pipeline.toml", "--until-end"]).with_code(0);
+    let shown = shown.text();
+    assert!(shown.contains(r#"{"Day":"2026-04-01","Weight":1250.0,"#), "{shown}");
+}
+
+#[test]
+fn a_time_in_toml_needs_no_quotes_and_an_empty_log_is_no_failure() {
+    let site = Site::folder();
+    site.deliver("a.csv", "n,at\n0,2026-03-13 06:00\n1,2026-03-13 08:00\n");
+    site.deliver("a.log", "");
+    let lines = [
+        "name = 'q'\n[[inputs]]\npath = 'inbox'\nsettle = 0",
+        "[[parsers]]\nparser_type = 'lines'\nfiles = '*.log'",
+        "[[parsers]]\nparser_type = 'csv'",
+        "transforms = [{ type = 'filter', keep = { at = { min = 2026-03-13T07:00:00 } } }]",
+    ];
+    site.write("p.toml", lines.join("\n"));
+    within(&site, &["run", "p.toml", "--once"]).with_code(0).saying("1 file done, 1 skipped");
+    assert_eq!(site.numbers(), [1]);
 }
 
 #[test]

@@ -82,12 +82,16 @@ async fn work(
     if let Some((listener, monitor)) = monitor {
         console.say(format_args!("serving http://{}/", listener.address()?));
         run = run.observed_by(Arc::new(monitor.clone()));
-        tokio::spawn(listener.serve(monitor, progress.clone(), output));
+        tokio::spawn(listener.serve(monitor, progress.clone(), output.clone()));
     }
     let result = tokio::select! {
         result = run.until(end, stop) => result,
         never = show(&progress, console) => never,
     };
+    if end == Until::Done && progress.summary().files() == 0 && !output.ledger().all().is_empty() {
+        console
+            .say("nothing is new to this output; `twoport status` lists the files that it has had");
+    }
     console.finish(&progress.summary(), started.elapsed());
     // A service that is told to stop has not failed because some file once did.
     Ok(result.map(|summary| {

@@ -9,6 +9,13 @@ use serde_path_to_error::{Path, Segment};
 use crate::{ConfigError, Mistakes};
 
 const MOST_MISTAKES: usize = 100;
+/// What other programs call an option, and what it is called here.
+const OTHER_NAMES: [(&str, &str); 4] = [
+    ("delimiter", "separator"),
+    ("encoding", "file_encoding"),
+    ("encoding", "text_encoding"),
+    ("na_values", "null_values"),
+];
 
 /// Deserialises `value`. An unknown key or word is answered with the nearest known one.
 pub fn parse_options<T: DeserializeOwned>(value: Value) -> Result<T, ConfigError> {
@@ -103,9 +110,12 @@ fn reword(message: String) -> (String, Option<String>) {
     let message = message.replacen("unknown variant", "unknown value", 1);
     let message = message.replacen("missing field", "missing key", 1);
     let message = message.replacen("a nonzero usize", "a whole number above 0", 1);
+    let message = message.replacen("expected a sequence", "expected a list, in [ ]", 1);
     let suggestion = message.split_once(", expected ").and_then(|(unknown, known)| {
         let given = unknown.strip_prefix("unknown")?.split('`').nth(1)?;
-        let meant = nearest(given, known.split('`').skip(1).step_by(2))?;
+        let known = known.split('`').skip(1).step_by(2);
+        let own = known.clone().find(|&name| OTHER_NAMES.contains(&(given, name)));
+        let meant = own.or_else(|| nearest(given, known))?;
         Some((format!("{unknown}; did you mean `{meant}`?"), Some(meant.to_owned())))
     });
     suggestion.unwrap_or((message, None))

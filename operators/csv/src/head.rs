@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use twoport_core::{ReadError, Source};
-use twoport_table::{Columns, SAMPLE_ROWS, Table, headless_message, title_rows, units_message};
+use twoport_table::{
+    Columns, SAMPLE_ROWS, Table, first_record_message, headless_message, title_rows,
+};
 
 use crate::detect::{self, SEPARATORS};
 use crate::dialect::Dialect;
@@ -70,7 +72,7 @@ pub(crate) struct Head {
     pub row_bytes: usize,
     /// A space follows each separator, and is no part of the cell.
     pub is_spaced: bool,
-    /// See [`units_message`] and [`headless_message`].
+    /// See [`first_record_message`] and [`headless_message`].
     pub units: Option<String>,
 }
 
@@ -212,8 +214,8 @@ impl Head {
         let top = top_rows(&rows);
         let (header, records) = (top[titles], top[titles].others(&top[titles + 1..]));
         let may_repeat = header.is_unlike(&records);
-        let units =
-            headless_message(&header, &top[titles + 1..]).or_else(|| units_message(&records));
+        let units = headless_message(&header, &top[titles + 1..])
+            .or_else(|| first_record_message(&header, &records));
         let shown = top[..titles].iter().map(|row| row.title(&dialect.separator)).collect();
         let Line { start, next, cells, fault } = rows.swap_remove(titles);
         if let Some(fault) = fault {

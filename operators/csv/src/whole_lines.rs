@@ -9,8 +9,8 @@ use twoport_core::{ConfigError, Emit, ReadError, Reader, ReaderType, Source};
 
 use crate::{CsvOptions, CsvReader};
 
-/// Makes a record of each line. Each option is as the CSV reader's, and may be left out.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+/// Makes a record of each line. Every option may be left out.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LinesOptions {
     /// The text's encoding. By default it is detected.
@@ -19,12 +19,20 @@ pub struct LinesOptions {
     pub skip_rows: Option<u64>,
     /// Lines that begin with this are left out.
     pub comment: Option<String>,
-    /// Whether a file with no lines is `skipped`. If not, it fails.
+    /// Whether a file with no lines, such as a log that has just been rotated, is `skipped`. If not, it fails.
     pub skip_empty_files: bool,
     /// The most bytes that one line may have.
     pub max_record_size: Option<usize>,
     /// The most rows in one batch.
     pub chunk_size: Option<NonZeroUsize>,
+}
+
+impl Default for LinesOptions {
+    fn default() -> Self {
+        let (file_encoding, skip_rows, comment, max_record_size, chunk_size) = Default::default();
+        let skip_empty_files = true;
+        Self { file_encoding, skip_rows, comment, skip_empty_files, max_record_size, chunk_size }
+    }
 }
 
 /// Reads each line that is not blank as a record with the one column `line`.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use twoport_core::{ReadError, Source};
-use twoport_table::{SAMPLE_ROWS, TopRow, title_rows, units_message};
+use twoport_table::{SAMPLE_ROWS, TopRow, first_record_message, title_rows};
 
 use crate::ExcelOptions;
 use crate::spool::Block;
@@ -21,7 +21,7 @@ pub(crate) struct Head {
     pub may_repeat: bool,
     /// The number of the first row that may be data.
     pub data: u32,
-    /// See [`units_message`].
+    /// See [`first_record_message`].
     pub units: Option<String>,
 }
 
@@ -64,7 +64,7 @@ impl Head {
             titles: rows[..titles].iter().map(|row| row.title("\t")).collect(),
             names: lines(spool, bytes.clone(), header, 1, usize::MAX)?.swap_remove(0).1,
             data: header.saturating_add(1),
-            units: units_message(&records),
+            units: first_record_message(&rows[titles], &records),
         })
     }
 }

@@ -145,10 +145,19 @@ impl Custom {
                 None
             }
             (Spelt::Voted(vote), _) => {
-                let spelling = vote.outcome.unwrap_or_else(|| self.without_vote(&vote, notation));
+                let mut spelling =
+                    vote.outcome.unwrap_or_else(|| self.without_vote(&vote, notation));
+                let is_doubtful =
+                    spelling == Spelling::Plain && self.doubts_points(&vote, notation);
+                if is_doubtful && (vote.has_whole || column.is_strict) {
+                    spelling = vote.either;
+                }
                 match spelling {
                     Spelling::Plain => column.spelt = Spelt::Known(spelling),
                     _ => column.ask(column.asked, spelling),
+                }
+                if is_doubtful && spelling == Spelling::Plain && vote.differ {
+                    return Some("is read with decimal points, though the file has semicolons; set `decimal` to say which it has".into());
                 }
                 let is_borrowed = vote.outcome.is_none() && vote.differ && vote.is_needed;
                 (is_borrowed && spelling != vote.either).then(|| borrowed(spelling))
@@ -187,6 +196,14 @@ impl Custom {
             ),
             Some(spelling) => Ok(spelling),
         }
+    }
+
+    /// Whether the separator speaks against a declared column's decimal points, and nothing for them.
+    fn doubts_points(&self, vote: &Vote, notation: &Notation) -> bool {
+        vote.has_fractions
+            && vote.outcome.is_none()
+            && notation.decimal.is_none()
+            && (self.usual_decimal, self.point) == (Some(','), Proof::None)
     }
 
     /// For a declared column whose own cells have not settled its spelling.

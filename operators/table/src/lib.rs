@@ -62,8 +62,8 @@ pub use table::{CHUNK_SIZE, Columns, Converted, Misfit, Table};
 pub use texts::Texts;
 pub use time::push_pair;
 pub use top::{
-    SAMPLE_ROWS, TopRow, headless_message, report_repeats, title_message, title_rows,
-    totals_message, units_message,
+    SAMPLE_ROWS, TopRow, first_record_message, headless_message, report_repeats, title_message,
+    title_rows, totals_message,
 };
 pub use types::{ColumnType, DataType, DeclaredType};
 pub use why_text::WhyText;

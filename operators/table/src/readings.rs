@@ -87,6 +87,8 @@ pub(crate) struct Vote {
     pub differ: bool,
     /// Some cell is of one of the readings and not plain.
     pub is_needed: bool,
+    /// Some plain cell has no point.
+    pub has_whole: bool,
     pub trace: u8,
     has_looked: bool,
     /// The column takes fractions.
@@ -100,6 +102,7 @@ impl Vote {
             outcome: None,
             differ: false,
             is_needed: false,
+            has_whole: false,
             trace: 0,
             has_looked: false,
             has_fractions,
@@ -142,12 +145,9 @@ impl Vote {
         self.has_looked = true;
         // Plain numbers need no rewriting to tell what they show.
         if unplain.is_empty() && !self.is_needed {
-            let points = || {
-                cells
-                    .iter()
-                    .map(|cell| text[cell.range()].trim_ascii())
-                    .filter(|cell| cell.contains('.'))
-            };
+            let values = || cells.iter().map(|cell| text[cell.range()].trim_ascii());
+            let points = || values().filter(|cell| cell.contains('.'));
+            self.has_whole = values().any(|cell| !cell.is_empty() && !cell.contains('.'));
             self.differ = points().next().is_some();
             if points().any(|cell| shows_decimal_point(cell.as_bytes())) {
                 (self.outcome, self.trace) = (Some(Spelling::Plain), FRACTION);

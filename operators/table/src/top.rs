@@ -111,6 +111,15 @@ fn names_periods(row: &TopRow) -> bool {
         && periods.is_sorted_by(|one, next| one < next)
 }
 
+/// Whether a row is names and then 1, 2, 3 and so on, as above a table of one column a sample.
+fn numbers_columns(row: &TopRow) -> bool {
+    let cells = &row.cells[..row.used()];
+    let (names, numbers) = cells.split_at(cells.iter().take_while(|cell| is_name(cell)).count());
+    !names.is_empty()
+        && numbers.len() > 2
+        && (1..).zip(numbers).all(|(number, cell)| cell.trim_ascii().parse() == Ok(number))
+}
+
 fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
     let count = rows.iter().take_while(|row| row.used() == 1 || 2 * row.used() <= width).count();
     let (titles @ [first, ..], [header, body @ ..]) = rows.split_at(count) else { return 0 };
@@ -140,7 +149,8 @@ fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
         header.cells[..header.used()].iter().all(|cell| is_name(cell) && !cell.starts_with(' '));
     let is_header =
         (names_values && !is_value(&header.cells[0])) || (reads_like_title && is_all_names);
-    if is_header || (first.used() == 1 && names_periods(header)) { count } else { 0 }
+    let is_series = names_periods(header) || numbers_columns(header);
+    if is_header || (first.used() == 1 && is_series) { count } else { 0 }
 }
 
 /// Whether the first of `rows` names groups of the columns that the second names, as merged cells
@@ -193,13 +203,20 @@ pub fn headless_message(header: &TopRow, body: &[TopRow]) -> Option<String> {
     })
 }
 
-/// A message if the first row of `body` holds no value, where the others have numbers or dates.
-pub fn units_message(body: &[TopRow]) -> Option<String> {
+/// A message if the first row of `body` may be no record: it is much wider than the `header`, or holds
+/// no value where the others have numbers or dates.
+pub fn first_record_message(header: &TopRow, body: &[TopRow]) -> Option<String> {
     let (first, rest) = body.split_first()?;
+    if header.used() == 1 && first.used() > 2 {
+        return Some(
+            "the header names only its first column; if it is a title, set `header_row_number`"
+                .into(),
+        );
+    }
     let is_unit = |(column, cell): (usize, &String)| is_name(cell) && has_values(rest, column);
     (!first.cells.iter().any(|cell| is_value(cell)) && first.cells.iter().enumerate().any(is_unit)).then(|| {
         "the first record has text where the others have numbers or dates; if it holds units or \
-         more of the header, pass over it with `skip_rows` and `column_names`".into()
+         more of the header, pass over it with `skip_rows` and `column_names`, and if the header is further down, set `header_row_number`".into()
     })
 }
 

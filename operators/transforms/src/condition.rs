@@ -165,10 +165,10 @@ impl Test {
                 .collect::<BooleanBuffer>()
                 .into(),
             Self::Bound(order, bound) => order.apply(column, bound)?.ok_or_else(|| {
-                ArrowError::CastError(format!(
-                    "{bound} is not a value of the type {}",
-                    column.data_type()
-                ))
+                let kind = column.data_type();
+                let form =
+                    if kind.is_temporal() { "; write it as in 2026-01-31 13:45:00" } else { "" };
+                ArrowError::CastError(format!("{bound} is not a value of the type {kind}{form}"))
             })?,
         })
     }

@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use serde_json::{Map, Value, json};
 use twoport::chain::{Parser, Pipeline};
-use twoport::table::WhyText;
+use twoport::table::{Spelling, WhyText};
 use twoport::{ChainId, Counts, Data, FileInfo, Origin, ReadError, Registry, Source, read_file};
 
 use crate::exit::before_start;
@@ -39,6 +39,24 @@ pub(super) struct Sort {
     pub notes: Vec<String>,
     /// The files that were read, and what they gave.
     pub samples: Vec<(String, Sample)>,
+}
+
+impl Sort {
+    /// The options that would say how the samples spell dates and numbers, where they agree.
+    pub fn settings(&self) -> Vec<&'static str> {
+        let has = |spelling| self.samples.iter().any(|(_, own)| own.spellings.contains(&spelling));
+        let pairs = [
+            (Spelling::DayFirst, Spelling::MonthFirst, "dayfirst = true"),
+            (Spelling::MonthFirst, Spelling::DayFirst, "dayfirst = false"),
+            (Spelling::DecimalComma, Spelling::DecimalPoint, "decimal = \",\""),
+            (Spelling::DecimalPoint, Spelling::DecimalComma, "decimal = \".\""),
+        ];
+        pairs
+            .into_iter()
+            .filter(|&(one, other, _)| has(one) && !has(other))
+            .map(|own| own.2)
+            .collect()
+    }
 }
 
 pub(super) struct Pinned {
@@ -74,6 +92,7 @@ pub(super) struct Sample {
     /// A column without values has no type.
     columns: Vec<(String, Option<String>)>,
     why_text: Vec<WhyText>,
+    spellings: Vec<Spelling>,
     /// It has several tables.
     is_mixed: bool,
     pub counts: Counts,
@@ -254,6 +273,10 @@ impl Folder<'_> {
             }
             Ok(())
         });
+        let spellings =
+            report.detected.and_then(|mut found| found.get_mut("spellings").map(Value::take));
+        sample.spellings =
+            spellings.and_then(|own| serde_json::from_value(own).ok()).unwrap_or_default();
         result.map(|()| Sample { counts: report.counts, messages: report.messages, ..sample })
     }
 

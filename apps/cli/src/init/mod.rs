@@ -41,7 +41,10 @@ pub(crate) fn init(args: &InitArgs, registry: &Registry, console: &Console) -> O
 
     let found = look::at(&root, &home, registry)?;
     let name = root.file_name().unwrap_or_default().to_string_lossy();
-    let text = text::pipeline(&name, &input, &found);
+    // An output folder has the progress, so another pipeline's would have nothing sent.
+    let mut outs = (1..).map(|n| if n == 1 { "out".to_owned() } else { format!("out{n}") });
+    let out = outs.find(|out| !home.join(out).exists()).expect("the numbers have no end");
+    let text = text::pipeline(&name, &input, &out, &found);
     if is_printed {
         return Ok(io::stdout().write_all(text.as_bytes()).map(|()| true)?);
     }

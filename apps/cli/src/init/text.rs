@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::look::{Found, Pinned, Sort, Unread};
 use crate::console::{counted, printable};
 
-pub(super) fn pipeline(folder_name: &str, input: &Path, found: &Found) -> String {
+pub(super) fn pipeline(folder_name: &str, input: &Path, out: &str, found: &Found) -> String {
     let is_allowed = |each: &char| each.is_ascii_alphanumeric() || "_-".contains(*each);
     let name: String = folder_name.replace(' ', "-").chars().filter(is_allowed).take(60).collect();
     let name = literal(&if name.is_empty() { "files" } else { &name }.into());
@@ -33,12 +33,14 @@ path = {input}
         text += "\n# No file could be read yet, so this is a start.\n[[parsers]]\nparser_type = \"csv\"\nfiles = \"*.csv\"\n";
     }
     found.unread.iter().for_each(|unread| text += &stub(unread));
-    text + r#"
+    format!(
+        r#"{text}
 [output]
 # Records, invalid tuples and metrics go to this folder, or with `brokers` to Kafka.
-dir = "out"
+dir = "{out}"
 # brokers = "localhost:9092"
 "#
+    )
 }
 
 /// As TOML, with nothing in it that would read the environment.
@@ -96,9 +98,10 @@ fn parser(sort: &Sort, names: &mut Vec<String>) -> String {
     }
     if !sort.columns.is_empty() {
         text += "# A row whose cell does not fit its type is invalid. With `strict`, so is one with a number such as 007.\n# Make codes `string`.\n";
-        if sort.columns.iter().any(|column| ["date", "timestamp", "float"].contains(&&*column.kind))
-        {
-            text += "# Each file shows by itself how it writes dates and numbers. If all are alike, set `dayfirst` and `decimal`.\n";
+        let settings = sort.settings();
+        if !settings.is_empty() {
+            text += "# Each file must show by itself how it means 01/02/2026 or 1.200, or that row is invalid.\n# If all will be written as these are, take the # off:\n";
+            text.extend(settings.into_iter().map(comment));
         }
         text += "column_data_types = [\n";
         for column @ Pinned { name, kind, why } in &sort.columns {

@@ -229,14 +229,18 @@ fn labelled_lines_and_a_title_above_years_are_no_records() {
             "{above}"
         );
     }
-    let table = "Region,2024,2025,2026\nN,1,2,3\nS,4,5,6\n";
-    for above in ["Sales by year,,,\n", "Sales\n"] {
-        assert_eq!(
-            read(json!({}), above.to_owned() + table).clean(),
-            read(json!({}), table).clean(),
-            "{above}"
-        );
+    for table in ["Region,2024,2025,2026\nN,1,2,3\nS,4,5,6\n", "Part,1,2,3\nA,1.5,2,3\nB,4,5,6\n"] {
+        for above in ["Sales by year,,,\n", "Sales\n"] {
+            assert_eq!(
+                read(json!({}), above.to_owned() + table).clean(),
+                read(json!({}), table).clean(),
+                "{above}"
+            );
+        }
     }
+    let doubtful = read(json!({}), "Bores,,,\nPart,10,20,35\nA,1.5,2,3\n");
+    assert_eq!(doubtful.rows.len(), 2);
+    assert!(doubtful.report.messages.concat().contains("if it is a title"));
 }
 
 #[test]

@@ -119,7 +119,10 @@ fn another_column_can_settle_it_unless_the_separator_speaks_against_it() {
 fn declared_columns_take_other_spellings_and_refuse_what_reads_two_ways() {
     for (data_type, cells, other, expected, advice) in [
         ("float", &["12,5", "1.200", "x"][..], "a", json!([12.5, 1200.0]), ""),
-        ("float", &["1.200", "3"], "a", json!([1.2, 3.0]), ""),
+        ("float", &["1.200", "3"], "a", json!([3.0]), "`decimal`"),
+        ("decimal", &["1.200", "3"], "a", json!([3]), "`decimal`"),
+        ("float", &["1.200", "3"], "2.5", json!([1.2, 3.0]), ""),
+        ("float", &["1.200", "3", "0.125"], "a", json!([1.2, 3.0, 0.125]), ""),
         ("float", &["1,200", "3"], "a", json!([3.0]), "`decimal`"),
         ("float", &["1.200"], "1,234.5", json!([1.2]), ""),
         ("float", &["1.200", "3"], "2,5", json!([3.0]), "`decimal`"),
@@ -134,6 +137,21 @@ fn declared_columns_take_other_spellings_and_refuse_what_reads_two_ways() {
         let (values, read) = column(declared(data_type), ";", cells, other);
         assert_eq!(values, expected, "{cells:?}");
         assert!(read.invalid.iter().all(|(_, each)| each.message.contains(advice)), "{read:?}");
+    }
+}
+
+#[test]
+fn declared_points_among_semicolons_are_not_taken_on_trust() {
+    let (values, read) = column(declared("float"), ";", &["1.250", "2.500"], "a");
+    assert_eq!(values, json!([1.25, 2.5]));
+    assert!(read.report.messages.concat().contains("set `decimal`"));
+    let mut options = declared("float");
+    options["column_data_types"][0]["strict"] = true.into();
+    assert_eq!(column(options.clone(), ";", &["1.250", "2.500"], "a").0, json!([]));
+    assert_eq!(column(options.clone(), ",", &["1.250", "3"], "a").0, json!([1.25, 3.0]));
+    for (mark, expected) in [(".", 1.25), (",", 1250.0)] {
+        options["decimal"] = mark.into();
+        assert_eq!(column(options.clone(), ";", &["1.250", "3"], "a").0, json!([expected, 3.0]));
     }
 }
 

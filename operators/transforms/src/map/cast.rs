@@ -66,7 +66,9 @@ impl CastTo {
         match self.r#type {
             Target::String => (DataType::Utf8, "text".into()),
             Target::Integer => (DataType::Int64, "an integer of 64 bits".into()),
-            Target::Float => (DataType::Float64, "a number that a float can hold".into()),
+            Target::Float => {
+                (DataType::Float64, "a number of the form 1234.5 that a float can hold".into())
+            }
             Target::Decimal => (
                 DataType::Decimal128(DECIMAL_DIGITS, scale as i8),
                 format!("a decimal with up to {scale} digits after the point"),

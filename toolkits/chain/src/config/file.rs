@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
+use serde::Deserialize;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 use twoport_core::{ConfigError, Mistake};
@@ -23,6 +24,18 @@ pub fn read_config(path: &Path) -> Result<Value, ConfigError> {
     ConfigFile::read(path).map(|file| file.keys)
 }
 
+/// A date or a time without quotes is the text that it would be with them.
+fn spell_times(value: &mut Value) {
+    if let Ok(time) = toml::value::Datetime::deserialize(&*value) {
+        *value = time.to_string().into();
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(spell_times),
+        Value::Object(keys) => keys.values_mut().for_each(spell_times),
+        _ => {}
+    }
+}
+
 /// Where each key and item begins, by its path: `parsers[0].files`.
 type Offsets = HashMap<String, usize>;
 
@@ -30,6 +43,11 @@ impl ConfigFile {
     /// A mistake of syntax is given by its line, which is not shown: it may hold a password.
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
         let mistake = |message: &str| ConfigError::new(message).within(path.display());
+        if path.is_dir() {
+            return Err(mistake(
+                "this is a folder; `twoport init` writes a pipeline for its files",
+            ));
+        }
         let bytes = std::fs::read(path).map_err(|error| mistake(&error.to_string()))?;
         // Windows editors write byte-order marks, and PowerShell writes UTF-16.
         let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
@@ -44,6 +62,7 @@ impl ConfigFile {
             true => toml::from_str(&file.text).map_err(|error| file.not_toml(&error))?,
             false => json5::from_str(&file.text).map_err(|error| mistake(&error.to_string()))?,
         };
+        spell_times(&mut file.keys);
         match file.json().as_ref().and_then(repeated_key) {
             Some(key) => Err(ConfigError::new(format!("duplicate key `{}`", key.name.as_str()))
                 .within(file.at(Some(key.start())))),

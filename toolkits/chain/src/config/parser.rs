@@ -52,9 +52,13 @@ enum Globs {
 
 impl Globs {
     fn compile(self, key: &str) -> Result<FilePattern, ConfigError> {
-        let pattern = match self {
-            Self::One(glob) => FilePattern::new([glob]),
-            Self::Several(globs) => FilePattern::new(globs),
+        let globs = match self {
+            Self::One(glob) => vec![glob],
+            Self::Several(globs) => globs,
+        };
+        let pattern = match globs.iter().any(|glob| glob.contains(r".*\.")) {
+            true => Err(ConfigError::new("this is a regex, where a glob such as *.csv belongs")),
+            false => FilePattern::new(globs),
         };
         pattern.map_err(|error| error.within(key))
     }
