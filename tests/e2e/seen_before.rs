@@ -12,6 +12,7 @@ on_both_outputs!(
     renamed_in_place,
     compressed_when_it_was_rotated,
     compressed_in_other_ways,
+    compressed_while_the_next_log_has_the_same_time,
     still_begins_with_the_committed_records,
     sent_again_whole_after_failing_half_way,
     the_last_record_was_unfinished,
@@ -89,6 +90,27 @@ fn compressed_when_it_was_rotated(mut site: Site) {
     site.once(0).saying("0 files done;");
     assert_eq!(site.numbers(), [0, 1, 2, 3, 4, 5, 6]);
     assert!(site.messages("metrics").iter().all(|metrics| metrics["replaces"].is_null()));
+}
+
+fn compressed_while_the_next_log_has_the_same_time(site: Site) {
+    let logs = ["moved.log", "packed.log"];
+    (0..).zip(logs).for_each(|(n, name)| site.deliver(name, numbers(n..n + 1)));
+    site.once(0);
+    for (n, name) in (2..).zip(logs) {
+        let path = site.path("inbox").join(name);
+        let written = path.metadata().unwrap().modified().unwrap();
+        site.rename(&format!("inbox/{name}"), &format!("inbox/{name}.1"));
+        site.deliver(name, numbers(n..n + 1));
+        fs::File::open(path).unwrap().set_modified(written).unwrap();
+    }
+    site.once(0);
+    for name in logs {
+        compress(&site, &format!("{name}.1"), &format!("{name}.1.gz"));
+    }
+    site.rename("inbox/moved.log", "inbox/moved.log.2");
+    compress(&site, "packed.log", "packed.log.2.gz");
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 1, 2, 3]);
 }
 
 fn compressed_in_other_ways(site: Site) {

@@ -74,7 +74,7 @@ impl Ledger {
         }
         let modified = |old: &Arc<Delivery>| old.stamp.map(|stamp| stamp.modified);
         let namesake = itself.as_ref().filter(|old| old.sent.records() > 0).and_then(modified);
-        let rotated = rotation::uncompressed(self, pipeline, place, stamp);
+        let rotated = rotation::uncompressed(self, pipeline, place, stamp).into_iter().next();
         rotated.filter(|rotated| modified(rotated) > namesake).or(itself)
     }
 

@@ -4,7 +4,7 @@ mod content;
 mod digest;
 mod history;
 mod ledger;
-mod rotation;
+pub(crate) mod rotation;
 mod sight;
 mod stamp;
 mod state;

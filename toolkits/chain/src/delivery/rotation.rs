@@ -11,20 +11,22 @@ use crate::Pipeline;
 use crate::config::Place;
 
 const SECOND: i64 = 1_000_000_000;
+/// Each log that is tried may cost a pass over the file.
+const MOST_TRIED: usize = 4;
 
 pub(super) fn is_compressed(name: &str) -> bool {
     Compression::by_extension(Path::new(name)).is_some()
 }
 
-/// The delivery whose file is gone, and was the last to be written before the compressed one at `place`.
-pub(super) fn uncompressed(
+/// The deliveries whose files are gone, and were written before the compressed one at `place`: the last one first.
+pub(crate) fn uncompressed(
     ledger: &Ledger,
     pipeline: &Pipeline,
     place: &Place,
     stamp: Stamp,
-) -> Option<Arc<Delivery>> {
+) -> Vec<Arc<Delivery>> {
     if !(is_compressed(&place.name) && place.input.keeps_its_files()) {
-        return None;
+        return Vec::new();
     }
     // Compressors keep a file's time, some only to the second.
     let latest =
@@ -44,8 +46,10 @@ pub(super) fn uncompressed(
         .filter(|old| old.sent.records() > 0 && !is_compressed(old.name()))
         .filter_map(|old| Some((old, old.stamp.filter(|read| read.modified <= latest)?)))
         .collect();
-    candidates.sort_unstable_by_key(|(old, read)| (read.modified, old.generation));
-    candidates.into_iter().rfind(|(old, read)| !is_there(old, *read)).map(|(old, _)| old.clone())
+    candidates.sort_unstable_by_key(|(old, read)| (read.modified, old.generation, &old.home));
+    candidates.dedup_by_key(|(old, _)| Arc::as_ptr(old));
+    let gone = candidates.into_iter().rev().filter(|(old, read)| !is_there(old, *read));
+    gone.take(MOST_TRIED).map(|(old, _)| old.clone()).collect()
 }
 
 /// What `app.log.2.gz`, `app.log-20270131.gz` or `app-2027-01-31.log.gz` may have been called. Only

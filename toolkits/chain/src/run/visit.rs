@@ -17,7 +17,7 @@ use super::sender::Sender;
 use super::share::ShareGuard;
 use super::{Pass, Shared};
 use crate::config::Place;
-use crate::delivery::{HashedFile, Identity, Mark, Sight, Stage, Stamp, Verdict, judge};
+use crate::delivery::{HashedFile, Identity, Mark, Sight, Stage, Stamp, Verdict, judge, rotation};
 use crate::{Announcement, Delivery, Parser};
 
 const AFTER_OUTAGE: Duration = Duration::from_secs(2);
@@ -262,6 +262,14 @@ impl Visit<'_> {
         Ok(LocalFile::new(file, metadata).may_grow(self.place.input.follow))
     }
 
+    /// The next log that this file may be the compressed form of, if it was taken for that of `tried`.
+    fn log_before(&self, tried: &Delivery, stamp: Stamp) -> Option<Delivery> {
+        let Shared { pipeline, output, .. } = &*self.chain.shared;
+        let logs = rotation::uncompressed(output.ledger(), pipeline, self.place, stamp);
+        let own = logs.iter().filter(|log| log.home == tried.home);
+        own.skip_while(|log| log.generation != tried.generation).nth(1).map(|log| (**log).clone())
+    }
+
     fn read(&self, parser: &Parser, before: Delivery, sight: &Sight, growing: bool) -> Outcome {
         let stamp = sight.stamp();
         let source = |delivery: &Delivery, file: &Arc<HashedFile>| {
@@ -275,6 +283,11 @@ impl Visit<'_> {
             let _span = source.origin().span().entered();
             Ok((judge(&before, parser, &source, &file, sight)?, file))
         });
+        if let Ok((Verdict::Replace, _)) = judged
+            && let Some(other) = self.log_before(&before, stamp)
+        {
+            return self.read(parser, other, sight, growing);
+        }
         let (delivery, skip, file) = match judged {
             Err(error) => return Outcome::unread(self.located(before, sight), Err(error)),
             Ok((Verdict::Duplicate, _)) => {
