@@ -332,6 +332,22 @@ fn an_edit_that_the_old_type_would_hide_makes_a_new_generation() {
 }
 
 #[test]
+fn a_compressed_log_is_not_taken_for_an_old_one_that_began_alike() {
+    let site = Site::folder();
+    site.deliver("app.log", numbers(0..1));
+    site.once(0);
+    site.rename("inbox/app.log", "inbox/app.log.1");
+    site.deliver("app.log", numbers(5..6));
+    site.once(0);
+    for name in ["inbox/app.log", "inbox/app.log.1"] {
+        fs::remove_file(site.path(name)).unwrap();
+    }
+    site.deliver("app.log.1.gz", gzip(numbers(0..2).as_bytes()));
+    site.once(0);
+    assert_eq!(site.numbers(), [0, 0, 1, 5]);
+}
+
+#[test]
 fn a_generation_that_was_replaced_is_not_continued() {
     let site = Site::folder();
     for text in [numbers(0..1), numbers(5..6)] {

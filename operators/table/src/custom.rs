@@ -147,8 +147,7 @@ impl Custom {
             (Spelt::Voted(vote), _) => {
                 let mut spelling =
                     vote.outcome.unwrap_or_else(|| self.without_vote(&vote, notation));
-                let is_doubtful =
-                    spelling == Spelling::Plain && self.doubts_points(&vote, notation);
+                let is_doubtful = spelling == Spelling::Plain && self.doubts_points(&vote);
                 if is_doubtful && (vote.has_whole || column.is_strict) {
                     spelling = vote.either;
                 }
@@ -156,7 +155,7 @@ impl Custom {
                     Spelling::Plain => column.spelt = Spelt::Known(spelling),
                     _ => column.ask(column.asked, spelling),
                 }
-                if is_doubtful && spelling == Spelling::Plain && vote.differ {
+                if is_doubtful && spelling == Spelling::Plain {
                     return Some("is read with decimal points, though the file has semicolons; set `decimal` to say which it has".into());
                 }
                 let is_borrowed = vote.outcome.is_none() && vote.differ && vote.is_needed;
@@ -198,12 +197,9 @@ impl Custom {
         }
     }
 
-    /// Whether the separator speaks against a declared column's decimal points, and nothing for them.
-    fn doubts_points(&self, vote: &Vote, notation: &Notation) -> bool {
-        vote.has_fractions
-            && vote.outcome.is_none()
-            && notation.decimal.is_none()
-            && (self.usual_decimal, self.point) == (Some(','), Proof::None)
+    /// Whether a declared column has points that the separator speaks against, and nothing for.
+    fn doubts_points(&self, vote: &Vote) -> bool {
+        vote.is_wary && vote.differ && vote.outcome.is_none() && self.point == Proof::None
     }
 
     /// For a declared column whose own cells have not settled its spelling.

@@ -80,7 +80,9 @@ impl Inquiry {
     pub fn note(&mut self, notation: &Notation) {
         match self.spelt {
             Spelt::Presumed if notation.date_format.is_some() => self.formatted = self.floor(),
-            Spelt::Voted(Vote { either: Spelling::EitherMark, .. }) => {
+            Spelt::Voted(ref mut vote @ Vote { either: Spelling::EitherMark, .. }) => {
+                vote.is_wary = vote.has_fractions
+                    && (notation.decimal, notation.usual_decimal) == (None, Some(','));
                 if notation.decimal == Some(',') {
                     self.spelt = Spelt::Known(Spelling::DecimalComma);
                 } else if notation.decimal.is_some() && notation.thousands.flatten().is_some() {

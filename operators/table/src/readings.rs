@@ -87,7 +87,9 @@ pub(crate) struct Vote {
     pub differ: bool,
     /// Some cell is of one of the readings and not plain.
     pub is_needed: bool,
-    /// Some plain cell has no point.
+    /// The separator speaks against decimal points, so `1.200` is not taken on trust.
+    pub is_wary: bool,
+    /// Some cell is digits alone. Only a wary vote looks for that.
     pub has_whole: bool,
     pub trace: u8,
     has_looked: bool,
@@ -102,6 +104,7 @@ impl Vote {
             outcome: None,
             differ: false,
             is_needed: false,
+            is_wary: false,
             has_whole: false,
             trace: 0,
             has_looked: false,
@@ -109,10 +112,10 @@ impl Vote {
         }
     }
 
-    /// Whole numbers, or plain ones such as `1.200`, are left to the other columns, since waiting
-    /// for more could cost a pass over the whole file.
+    /// Unless it is wary, whole numbers or plain ones such as `1.200` are left to the other columns, since
+    /// waiting for more could cost a pass over the whole file.
     pub fn is_open(&self) -> bool {
-        self.outcome.is_none() && (!self.has_looked || self.is_needed)
+        self.outcome.is_none() && (!self.has_looked || self.is_needed || self.is_wary)
     }
 
     pub fn look_at(&mut self, notation: &Notation, (text, cells): (&str, &[Span])) {
@@ -143,12 +146,12 @@ impl Vote {
             return;
         }
         self.has_looked = true;
+        let values = || cells.iter().map(|cell| text[cell.range()].trim_ascii());
+        self.has_whole |= self.is_wary && values().any(|cell| cell.parse::<i64>().is_ok());
         // Plain numbers need no rewriting to tell what they show.
         if unplain.is_empty() && !self.is_needed {
-            let values = || cells.iter().map(|cell| text[cell.range()].trim_ascii());
             let points = || values().filter(|cell| cell.contains('.'));
-            self.has_whole = values().any(|cell| !cell.is_empty() && !cell.contains('.'));
-            self.differ = points().next().is_some();
+            self.differ |= points().next().is_some();
             if points().any(|cell| shows_decimal_point(cell.as_bytes())) {
                 (self.outcome, self.trace) = (Some(Spelling::Plain), FRACTION);
             }
@@ -189,6 +192,7 @@ impl Vote {
             *self = Self {
                 differ: self.differ | later.differ,
                 is_needed: self.is_needed | later.is_needed,
+                has_whole: self.has_whole | later.has_whole,
                 has_looked: self.has_looked | later.has_looked,
                 ..*later
             };

@@ -149,7 +149,8 @@ fn narrow_titles(rows: &[TopRow], width: usize) -> usize {
         header.cells[..header.used()].iter().all(|cell| is_name(cell) && !cell.starts_with(' '));
     let is_header =
         (names_values && !is_value(&header.cells[0])) || (reads_like_title && is_all_names);
-    let is_series = names_periods(header) || numbers_columns(header);
+    let is_series = names_periods(header)
+        || (numbers_columns(header) && (reads_like_title || first.cells.len() == 1));
     if is_header || (first.used() == 1 && is_series) { count } else { 0 }
 }
 

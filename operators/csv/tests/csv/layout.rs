@@ -238,7 +238,7 @@ fn labelled_lines_and_a_title_above_years_are_no_records() {
             );
         }
     }
-    let doubtful = read(json!({}), "Bores,,,\nPart,10,20,35\nA,1.5,2,3\n");
+    let doubtful = read(json!({}), "Bores,,,\nPart,1,2,3\nA,1.5,2,3\n");
     assert_eq!(doubtful.rows.len(), 2);
     assert!(doubtful.report.messages.concat().contains("if it is a title"));
 }

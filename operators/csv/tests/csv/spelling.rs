@@ -120,6 +120,8 @@ fn declared_columns_take_other_spellings_and_refuse_what_reads_two_ways() {
     for (data_type, cells, other, expected, advice) in [
         ("float", &["12,5", "1.200", "x"][..], "a", json!([12.5, 1200.0]), ""),
         ("float", &["1.200", "3"], "a", json!([3.0]), "`decimal`"),
+        ("float", &["1.200", "3", "x"], "a", json!([3.0]), ""),
+        ("float", &["1.200", "NaN"], "a", json!([1.2, "NaN"]), ""),
         ("decimal", &["1.200", "3"], "a", json!([3]), "`decimal`"),
         ("float", &["1.200", "3"], "2.5", json!([1.2, 3.0]), ""),
         ("float", &["1.200", "3", "0.125"], "a", json!([1.2, 3.0, 0.125]), ""),
@@ -152,6 +154,24 @@ fn declared_points_among_semicolons_are_not_taken_on_trust() {
     for (mark, expected) in [(".", 1.25), (",", 1250.0)] {
         options["decimal"] = mark.into();
         assert_eq!(column(options.clone(), ";", &["1.250", "3"], "a").0, json!([expected, 3.0]));
+    }
+}
+
+#[test]
+fn the_last_row_settles_a_declared_point_among_semicolons() {
+    for (first, last, expected) in [
+        ("7", "1.250;a\n2.5", json!([1.25, 2.5])),
+        ("7", "1.250;a\n2,5", json!([1250.0, 2.5])),
+        ("7", "1.250;a\n3", json!([3.0])),
+        ("", "1.250;a\n3", json!([3.0])),
+    ] {
+        let text = format!("x;y\n{}{last};a\n", format!("{first};some text\n").repeat(60_000));
+        for threads in [1, 3] {
+            let mut source = Source::from_bytes("large.csv", text.clone());
+            source.threads = NonZeroUsize::new(threads).unwrap();
+            let rows = read_source(declared("float"), &source).rows.split_off(60_000);
+            assert_eq!(Value::from_iter(rows.iter().map(|row| row["x"].clone())), expected);
+        }
     }
 }
 

@@ -11,14 +11,13 @@ use crate::Pipeline;
 use crate::config::Place;
 
 const SECOND: i64 = 1_000_000_000;
-/// Each log that is tried may cost a pass over the file.
-const MOST_TRIED: usize = 4;
 
 pub(super) fn is_compressed(name: &str) -> bool {
     Compression::by_extension(Path::new(name)).is_some()
 }
 
-/// The deliveries whose files are gone, and were written before the compressed one at `place`: the last one first.
+/// Of the deliveries whose files are gone, the last to be written before the compressed one at `place`,
+/// and then any others that have its very time. An older one could begin alike by chance.
 pub(crate) fn uncompressed(
     ledger: &Ledger,
     pipeline: &Pipeline,
@@ -48,8 +47,10 @@ pub(crate) fn uncompressed(
         .collect();
     candidates.sort_unstable_by_key(|(old, read)| (read.modified, old.generation, &old.home));
     candidates.dedup_by_key(|(old, _)| Arc::as_ptr(old));
-    let gone = candidates.into_iter().rev().filter(|(old, read)| !is_there(old, *read));
-    gone.take(MOST_TRIED).map(|(old, _)| old.clone()).collect()
+    let mut gone = candidates.into_iter().rev().filter(|(old, read)| !is_there(old, *read));
+    let last = gone.next();
+    let tied = gone.take_while(|(_, read)| read.modified >= stamp.modified);
+    last.into_iter().chain(tied).map(|(old, _)| old.clone()).collect()
 }
 
 /// What `app.log.2.gz`, `app.log-20270131.gz` or `app-2027-01-31.log.gz` may have been called. Only
