@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from timing import WORK, Run, delete_topics, pipeline, prepared, process, producer, twoport, worker
+from timing import WORK, Run, delete_topics, pipeline, prepared, process, producer, start_up, twoport, worker
 from workloads import BY_NAME, HERE, TWOPORT, Workload
 
 CALLS, TINY = BY_NAME["calls.csv"], BY_NAME["one file of 20 rows"]
@@ -49,6 +49,7 @@ def jobs(workload: Workload) -> dict[str, float]:
 
 def compare() -> None:
     whole, starts = jobs(CALLS), jobs(TINY)
+    starts |= {f"Twoport, {name}": start_up(TINY, name.lower()) for name in ("Arrow", "Avro", "JSON")}
     net = {name: seconds - starts[name] for name, seconds in whole.items()}
     rows, (peer, _, ceiling, *_) = prepared(CALLS)[1], net.values()
     print("| job | seconds | start-up | M records/s | against the first | against kcat alone |")
@@ -103,7 +104,8 @@ def scale() -> None:
     }
     print(f"\n| job | {2 * rows:,} records | {20 * rows:,} records | time |\n| --- | ---: | ---: | ---: |")
     for name, way in ways.items():
-        small, large = (way(times * rows, inbox) for times, inbox in inboxes.items())
+        runs = ([way(times * rows, inbox) for _ in range(2)] for times, inbox in inboxes.items())
+        small, large = (min(own, key=lambda each: each.seconds) for own in runs)
         cells = " | ".join(f"{each.seconds:.2f} s, {each.mebibytes:.0f} MiB" for each in (small, large))
         print(f"| {name} | {cells} | {large.seconds / small.seconds:.1f}x |", flush=True)
     for inbox in inboxes.values():

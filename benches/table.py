@@ -12,7 +12,20 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from timing import WORK, Warm, best, delete_topics, kcat, pipeline, prepared, process, producer, twoport, worker
+from timing import (
+    WORK,
+    Warm,
+    best,
+    delete_topics,
+    kcat,
+    pipeline,
+    prepared,
+    process,
+    producer,
+    start_up,
+    twoport,
+    worker,
+)
 from workloads import BY_NAME, HERE, TWOPORT, WORKLOADS, Workload
 
 LOCAL = ["library", "none", "jsonl", "csv", "parquet", "folder"]
@@ -111,8 +124,8 @@ def consumers() -> dict[str, Callable[[], float]]:
 
 def start_ups() -> dict[str, float]:
     """What each side takes for next to no records."""
-    tiny = Row(TINY, [])
-    run = min(tiny.sent("json") for _ in range(3))
+    prepared(TINY)
+    run = start_up(TINY, "json")
     return {"run": run, "produce": min(process(*producer(), given="{}\n").seconds for _ in range(3))}
 
 

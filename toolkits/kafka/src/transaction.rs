@@ -39,8 +39,11 @@ impl KafkaTransaction {
         let ours = [("transactional.id", id.as_str()), ("transaction.timeout.ms", "30000")];
         let limits = connection.limits();
         let producer = Producer::new(&connection.settings, &limits, &ours)?;
-        // Any request makes a connection. Without one, the client would sleep half a second before it looks for the coordinator.
-        let _ = producer.0.client().fetch_watermarks(&connection.topics.files.name, lane, TIMEOUT);
+        // Without a connection to a leader, the client would sleep half a second before it looks for the coordinator.
+        // It may also sleep if it has to find that leader while it leaves the bootstrap server.
+        let (client, files) = (producer.0.client(), &connection.topics.files.name);
+        let _ = (client.fetch_metadata(Some(files), TIMEOUT))
+            .and_then(|_| client.fetch_watermarks(files, lane, TIMEOUT));
         producer
             .0
             .init_transactions(TIMEOUT)
