@@ -124,7 +124,6 @@ def consumers() -> dict[str, Callable[[], float]]:
 
 def start_ups() -> dict[str, float]:
     """What each side takes for next to no records."""
-    prepared(TINY)
     run = start_up(TINY, "json")
     return {"run": run, "produce": min(process(*producer(), given="{}\n").seconds for _ in range(3))}
 

@@ -122,10 +122,10 @@ def pipeline(workload: Workload, encoding: str | None, inbox: Path | None = None
 
 def start_up(tiny: Workload, encoding: str) -> float:
     """The least that a run of one tiny file takes. That depends on its partition, and so on its folder's name."""
-    seconds = []
+    (_, rows), seconds = prepared(tiny), []
     for number in range(12):
         inbox = shutil.copytree(tiny.folder, WORK / f"tiny-{number}", dirs_exist_ok=True)
-        seconds.append(process(TWOPORT, "run", pipeline(tiny, encoding, inbox), "--once").seconds)
+        seconds.append(twoport(rows, "run", pipeline(tiny, encoding, inbox), "--once").seconds)
     delete_topics()
     return min(seconds)
 

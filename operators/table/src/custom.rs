@@ -145,17 +145,13 @@ impl Custom {
                 None
             }
             (Spelt::Voted(vote), _) => {
-                let mut spelling =
-                    vote.outcome.unwrap_or_else(|| self.without_vote(&vote, notation));
-                let is_doubtful = spelling == Spelling::Plain && self.doubts_points(&vote);
-                if is_doubtful && (vote.has_whole || column.is_strict) {
-                    spelling = vote.either;
-                }
+                let spelling = (vote.outcome)
+                    .unwrap_or_else(|| self.without_vote(&vote, column.is_strict, notation));
                 match spelling {
                     Spelling::Plain => column.spelt = Spelt::Known(spelling),
                     _ => column.ask(column.asked, spelling),
                 }
-                if is_doubtful && spelling == Spelling::Plain {
+                if spelling == Spelling::Plain && self.doubts_points(&vote) {
                     return Some("is read with decimal points, though the file has semicolons; set `decimal` to say which it has".into());
                 }
                 let is_borrowed = vote.outcome.is_none() && vote.differ && vote.is_needed;
@@ -203,7 +199,7 @@ impl Custom {
     }
 
     /// For a declared column whose own cells have not settled its spelling.
-    fn without_vote(&self, vote: &Vote, notation: &Notation) -> Spelling {
+    fn without_vote(&self, vote: &Vote, is_strict: bool, notation: &Notation) -> Spelling {
         let by_custom = self.spelling(vote.either);
         match by_custom {
             _ if vote.is_needed => by_custom.unwrap_or(vote.either),
@@ -212,6 +208,7 @@ impl Custom {
                 // times larger on the word of another column.
                 if vote.has_fractions { vote.either } else { Spelling::DecimalComma }
             }
+            _ if self.doubts_points(vote) && (vote.has_whole || is_strict) => vote.either,
             _ => Spelling::Plain,
         }
     }

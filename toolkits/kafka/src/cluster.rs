@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use rdkafka::ClientContext;
+use rdkafka::client::Client;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Offset, TopicPartitionList};
@@ -123,14 +125,19 @@ pub(crate) fn remove_reached(ends: &mut HashMap<i32, i64>, offsets: &TopicPartit
     }
 }
 
+/// Has `client` learn the leaders of `topic`, and says whether an answer came. Otherwise its first
+/// fetch, or its first question about offsets, may wait half a second or more for them.
+pub(crate) fn find_leaders(client: &Client<impl ClientContext>, topic: &str) -> bool {
+    client.fetch_metadata(Some(topic), TIMEOUT).is_ok()
+}
+
 /// Makes `consumer` read these `partitions` of `topic` too, from their beginning, outside any group.
+/// Call [`find_leaders`] first.
 pub(crate) fn assign<C: ConsumerContext>(
     consumer: &BaseConsumer<C>,
     topic: &str,
     partitions: Range<i32>,
 ) -> Result<(), OutputError> {
-    // Otherwise the consumer looks for the partitions' leaders only after half a second.
-    let _ = consumer.fetch_metadata(Some(topic), TIMEOUT);
     let mut list = TopicPartitionList::new();
     list.add_partition_range(topic, partitions.start, partitions.end - 1);
     // `Beginning` would have to be asked for, behind a fetch that may be waiting.

@@ -11,8 +11,8 @@ use rdkafka::error::KafkaError;
 use serde::{Deserialize, Serialize};
 use twoport_chain::{Delivery, Ledger, OutputError, STATE_VERSION};
 
-use crate::client::{LastError, Settings, TIMEOUT, classify};
-use crate::cluster::{assign, ends, remove_reached};
+use crate::client::{LastError, Settings, classify};
+use crate::cluster::{assign, ends, find_leaders, remove_reached};
 use crate::topics::Topic;
 
 /// The key of a partition's [`Claim`]. A file's key is its `fileId`.
@@ -97,8 +97,7 @@ impl State {
     pub fn follow(settings: &Settings, topic: &Topic) -> Result<Arc<Self>, OutputError> {
         let consumer =
             settings.consumer(&[("enable.partition.eof", "true")], LastError::default())?;
-        // A first question about offsets may have to wait most of a second for the leaders.
-        let _ = consumer.fetch_metadata(Some(&topic.name), TIMEOUT);
+        find_leaders(consumer.client(), &topic.name);
         // Before any fetch, which would hold the question up. A topic that is new may have no answer yet.
         let unknown = |_| (0..topic.partitions).map(|partition| (partition, i64::MAX)).collect();
         let mut unread = ends(&consumer, &topic.name, 0..topic.partitions).unwrap_or_else(unknown);

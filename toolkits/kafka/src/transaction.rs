@@ -11,6 +11,7 @@ use twoport_chain::{
 use twoport_encode::Lines;
 
 use crate::client::{TIMEOUT, classify};
+use crate::cluster::find_leaders;
 use crate::limits::Limits;
 use crate::offsets::{Finished, Received};
 use crate::output::{Connection, partition_of};
@@ -40,10 +41,10 @@ impl KafkaTransaction {
         let limits = connection.limits();
         let producer = Producer::new(&connection.settings, &limits, &ours)?;
         // Without a connection to a leader, the client would sleep half a second before it looks for the coordinator.
-        // It may also sleep if it has to find that leader while it leaves the bootstrap server.
         let (client, files) = (producer.0.client(), &connection.topics.files.name);
-        let _ = (client.fetch_metadata(Some(files), TIMEOUT))
-            .and_then(|_| client.fetch_watermarks(files, lane, TIMEOUT));
+        if find_leaders(client, files) {
+            let _ = client.fetch_watermarks(files, lane, TIMEOUT);
+        }
         producer
             .0
             .init_transactions(TIMEOUT)

@@ -1,6 +1,6 @@
 //! Flat columns of numbers or text that begin with a dictionary, as most writers store most columns.
 //!
-//! These alone are decoded here. The `parquet` crate takes twice as long for them: it waits for
+//! These alone are decoded here. The `parquet` crate takes longer for them: it waits for
 //! dictionaries that have left the cache, and makes a call to copy each short text.
 
 mod numbers;

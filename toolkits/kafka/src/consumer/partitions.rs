@@ -10,8 +10,8 @@ use twoport_chain::OutputError;
 use twoport_encode::avro::{AvroReader, MOST_AVRO_ROWS};
 use twoport_encode::{Lines, ipc};
 
-use crate::client::{LastError, Settings, TIMEOUT, classify, refused};
-use crate::cluster::{Cluster, assign};
+use crate::client::{LastError, Settings, classify, refused};
+use crate::cluster::{Cluster, assign, find_leaders};
 use crate::native::{self, Fetched};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -121,8 +121,7 @@ impl Partitions {
                 let offset = if offset == 0 { Offset::Beginning } else { Offset::Offset(offset) };
                 list.add_partition_offset(&name, partition, offset).map_err(failed)?;
             }
-            // Otherwise the consumer looks for the partitions' leaders only after half a second.
-            let _ = consumer.fetch_metadata(Some(&name), TIMEOUT);
+            find_leaders(consumer.client(), &name);
             topics.insert(0, Topic { name, taken: next.clone(), next, ends });
         }
         consumer.assign(&list).map_err(|error| classify("read the topics", &error))?;
@@ -147,6 +146,7 @@ impl Partitions {
         {
             let (known, count) = (next.len() as i32, self.cluster.partitions(name)?.unwrap_or(0));
             if count > known {
+                find_leaders(self.consumer.client(), name);
                 assign(&self.consumer, name, known..count)?;
                 next.resize(count as usize, 0);
                 taken.resize(count as usize, 0);
