@@ -159,8 +159,17 @@ fn an_outage_pauses_the_run_and_does_not_keep_it_from_stopping() {
         (site.numbers(), site.picked("metrics", "/status")),
         (vec![0, 1], json!(["done", "done"]))
     );
+    // Each of them ends while its clients are reconnecting.
+    let others: Vec<_> = (0..10).map(|_| Site::on(&broker.address())).collect();
+    others.iter().for_each(|other| other.deliver("a.csv", numbers(0..1)));
+    let copies: Vec<_> = others.iter().map(Site::watch).chain([copy]).collect();
+    others.iter().for_each(|other| other.wait_for("metrics", 1));
     broker.run("crash");
-    site.deliver("c.csv", numbers(2..3));
+    others.iter().chain([&site]).for_each(|each| each.deliver("c.csv", numbers(2..3)));
     pause(300);
-    copy.terminate();
+    std::thread::scope(|scope| {
+        for copy in copies {
+            scope.spawn(|| copy.terminate());
+        }
+    });
 }

@@ -1,6 +1,5 @@
 //! Mistakes in a pipeline's Kafka settings.
 
-use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 use rdkafka::producer::BaseProducer;
@@ -9,7 +8,7 @@ use serde_json::Value;
 use twoport_chain::{Encoding, OutputError, OutputOptions, Pipeline};
 use twoport_core::{ConfigError, Mistakes, nearest};
 
-use crate::client::{Settings, as_setting};
+use crate::client::{Settings, as_setting, new_config};
 use crate::cluster::Cluster;
 use crate::registry::SchemaRegistry;
 use crate::topics::Topics;
@@ -55,7 +54,7 @@ pub fn check_settings(output: &OutputOptions) -> Result<(), ConfigError> {
 /// An error never has the value, which may be a password.
 fn check_key(key: &str, value: &Value) -> Result<(), ConfigError> {
     let text = as_setting(value);
-    let why = match ClientConfig::new().set(key, &text).create_native_config() {
+    let why = match new_config().set(key, &text).create_native_config() {
         _ if FIXED.split(' ').any(|fixed| fixed == key) => {
             format!("`{key}` is set by Twoport, and cannot be changed")
         }
@@ -95,8 +94,8 @@ fn check_together(output: &OutputOptions) -> Result<(), ConfigError> {
             "SASL needs a \"sasl.mechanism\": PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512",
         ));
     }
-    let mut config: ClientConfig =
-        output.kafka.iter().map(|(key, value)| (key.clone(), as_setting(value))).collect();
+    let mut config = new_config();
+    config.extend(output.kafka.iter().map(|(key, value)| (key.clone(), as_setting(value))));
     let made = config.set_log_level(RDKafkaLogLevel::Emerg).create::<BaseProducer>();
     // Dropping a producer takes a tenth of a second.
     made.map(|producer| drop(std::thread::spawn(|| drop(producer))))

@@ -42,7 +42,7 @@ impl Settings {
         ours: &[(&str, &str)],
         context: C,
     ) -> Result<T, OutputError> {
-        let mut config = ClientConfig::new();
+        let mut config = new_config();
         let common = [
             ("bootstrap.servers", self.brokers.as_str()),
             ("client.id", "twoport"),
@@ -85,6 +85,13 @@ impl Settings {
         ];
         self.create(&[&ours, more].concat(), context)
     }
+}
+
+/// Every use of librdkafka begins here. If that library started OpenSSL, OpenSSL would free its locks at
+/// exit, under clients that are still reconnecting.
+pub(crate) fn new_config() -> ClientConfig {
+    openssl_sys::init();
+    ClientConfig::new()
 }
 
 pub(crate) fn as_setting(value: &Value) -> String {
